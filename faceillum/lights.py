@@ -1,0 +1,136 @@
+"""Choosing the few lights whose images span a face's illumination cone (notebook 04)."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .batch import each
+from .cones import Cone
+from .contrast import unit_rows
+from .directions import hemisphere, unit
+from .harmonics import harmonic_images
+from .rendering import ray_products, render
+from .surfaces import Surface
+from .volumes import objective
+
+_AXES = 48  # the cone's principal axes that the residual method keeps
+_STARTS = 8
+_COARSE_PIXELS = 96 * 84
+_INDEPENDENT = 1e-6  # least squared distance from a span that float32 images can tell from zero
+
+
+def choose_lights(
+    surfaces: Surface | Iterable[Surface] | Mapping[str, Surface],
+    n: int = 9,
+    candidates: ArrayLike | None = None,
+    method: str = "residual",
+) -> np.ndarray:
+    """The best n of the candidate lights (592 in front by default) for one or more faces, (n, 3).
+
+    "residual" minimises the mean squared distance of the cone's unit rays to the subspace.
+    "volume" is the paper's greedy search of Eq. 19 (9PL'), and "9pl" its authors' earlier rule.
+    """
+    surfaces = surfaces.values() if isinstance(surfaces, Mapping) else surfaces
+    faces = [surfaces] if isinstance(surfaces, Surface) else list(surfaces)
+    lights = hemisphere() if candidates is None else unit(candidates).reshape(-1, 3)
+    if method not in ("residual", "volume", "9pl"):
+        raise ValueError(f"method must be 'residual', 'volume' or '9pl', not {method!r}")
+    if not faces or not all(isinstance(face, Surface) and face.albedo.any() for face in faces):
+        raise ValueError("choose_lights needs at least one Surface, and none that is all black")
+    if not 1 <= n <= len(lights):
+        raise ValueError(f"cannot choose {n} lights among {len(lights)} candidates")
+    return lights[_least_residual(faces, lights, n) if method == "residual" else _greedy(faces, lights, n, method)]
+
+
+def cone_residual(surface: Surface, lights: ArrayLike) -> float:
+    """Mean squared distance of the 592 unit rays to the span of the face's images under these lights."""
+    products = ray_products(surface, hemisphere(), _basis_images(render(surface, lights)))
+    return float(1 - np.mean(np.sum(products**2, axis=1)))
+
+
+def _basis_images(images: np.ndarray) -> np.ndarray:
+    return Cone(images).basis.reshape(-1, *images.shape[1:])
+
+
+def _best(scores: np.ndarray) -> int:
+    if scores.max() == -np.inf:
+        raise ValueError("too few candidates give independent images: some repeat or leave the face black")
+    return int(scores.argmax())
+
+
+def _greedy(faces: list[Surface], lights: np.ndarray, n: int, method: str) -> list[int]:
+    """Add one ray at a time, by the mean logarithm of the criterion over the faces."""
+
+    def in_harmonic_plane(face: Surface) -> np.ndarray:
+        return ray_products(face, lights, _basis_images(harmonic_images(face)))
+
+    def scores(face: Surface, inside: np.ndarray, chosen: list[int]) -> np.ndarray:
+        length = np.vecdot(inside, inside)
+        apart, apart_inside, volume, projected = (length > 0) * 1.0, length, 1.0, 1.0
+        if chosen:
+            # A volume grows by the new ray's distance from the span of the others.
+            products = ray_products(face, lights, unit_rows(images := render(face, lights[chosen])).reshape(images.shape))
+            factor = np.linalg.cholesky(products[chosen])
+            apart = apart - np.sum(np.linalg.solve(factor, products.T) ** 2, axis=0)
+            axes, triangle = np.linalg.qr(inside[chosen].T)
+            apart_inside = np.maximum(length - np.sum((inside @ axes) ** 2, axis=1), 0)
+            volume, projected = np.prod(np.diag(factor)), abs(np.prod(np.diag(triangle)))
+        usable, apart = apart > 10 * _INDEPENDENT, np.maximum(apart, _INDEPENDENT)
+        if method == "volume":
+            criterion = objective(volume * np.sqrt(apart), projected * np.sqrt(apart_inside))
+        else:
+            criterion = np.sqrt(apart / np.maximum(1 - length, _INDEPENDENT))
+        return np.where(usable, np.log(criterion), -np.inf)
+
+    pairs = list(zip(faces, each(in_harmonic_plane, faces)))
+    chosen: list[int] = []
+    for _ in range(n):
+        chosen.append(_best(np.sum(each(lambda pair: scores(*pair, chosen), pairs), axis=0)))
+    return chosen
+
+
+def _principal_coordinates(face: Surface, lights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The candidates' unit rays along the cone's principal axes, and the cone's energy along each axis."""
+    shrink = min(1.0, (_COARSE_PIXELS / face.height.size) ** 0.5)
+    face = face.resized(tuple(round(size * shrink) for size in face.height.shape))
+    rays = unit_rows(render(face, hemisphere()))
+    energies, mixes = np.linalg.eigh(rays @ rays.T)
+    energies, mixes = np.maximum(energies[-_AXES:], 1e-5 * energies[-1]), mixes[:, -_AXES:]
+    axes = ((mixes / np.sqrt(energies)).T @ rays).reshape(-1, *face.height.shape)
+    return ray_products(face, lights, axes).astype(np.float32), energies
+
+
+def _least_residual(faces: list[Surface], lights: np.ndarray, n: int) -> list[int]:
+    """Add the light that explains most of what is left, then swap lights until no swap helps."""
+    models = each(lambda face: _principal_coordinates(face, lights), faces)
+
+    def gains(chosen: list[int]) -> np.ndarray:
+        total = np.zeros(len(lights))
+        for rays, energies in models:
+            # What a ray has beyond the kept axes counts as a direction of its own.
+            gram = rays[chosen].astype(float) @ rays[chosen].T
+            np.fill_diagonal(gram, 1 + _INDEPENDENT)
+            axes = np.linalg.solve(np.linalg.cholesky(gram), rays[chosen]).astype(np.float32)
+            along = rays @ axes.T
+            apart = np.maximum(1 - np.vecdot(along, along), _INDEPENDENT)
+            total += (rays - along @ axes) ** 2 @ energies / apart
+        repeats = (lights @ lights[chosen].T > 1 - 1e-9).any(axis=1)
+        return np.where(repeats | (total == 0), -np.inf, total)
+
+    def descend(chosen: list[int]) -> tuple[float, list[int]]:
+        while len(chosen) < n:
+            chosen.append(_best(gains(chosen)))
+        unchanged = 0
+        while unchanged < n:
+            oldest = chosen.pop(0)
+            scores = gains(chosen)
+            better = scores.max() > scores[oldest] * 1.001
+            chosen.append(int(scores.argmax()) if better else oldest)
+            unchanged = 0 if better else unchanged + 1
+        return sum(gains(chosen[:count])[chosen[count]] for count in range(n)), chosen
+
+    # Swaps stop at a local optimum, so start from several lights spread over the candidates.
+    starts = np.unique(np.linspace(0, len(lights) - 1, _STARTS).astype(int))
+    _, best = max(descend([start]) for start in starts)
+    return sorted(best, key=lambda index: -lights[index, 2])
