@@ -1,5 +1,6 @@
 from .alignment import Aligner as Aligner
 from .alignment import align as align
+from .asymmetry import eye_asymmetry as eye_asymmetry
 from .compensation import Compensator as Compensator
 from .compensation import compensate as compensate
 from .datasets import load_faces as load_faces
@@ -8,6 +9,7 @@ from .directions import angles as angles
 from .directions import direction as direction
 from .faces import Faces as Faces
 from .harmonics import harmonic_images as harmonic_images
+from .hyperbf import HyperBFLight as HyperBFLight
 from .illuminant import LightEstimator as LightEstimator
 from .illuminant import directionality as directionality
 from .illuminant import estimate_light as estimate_light
@@ -18,5 +20,6 @@ from .pose import YawEstimator as YawEstimator
 from .pose import estimate_yaw as estimate_yaw
 from .recognition import Recognizer as Recognizer
 from .rendering import render as render
-from .surfaces import Surface as Surface
 from .stereo import photometric_stereo as photometric_stereo
+from .surfaces import Surface as Surface
+from .warping import BrunelliCompensator as BrunelliCompensator

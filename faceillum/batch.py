@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import joblib
@@ -10,6 +12,9 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_lock = threading.Lock()
+_limits: list[Any] = []
 
 
 def use_scheduler(address: str | None) -> None:
@@ -29,20 +34,35 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def single_threaded_blas() -> contextlib.AbstractContextManager[Any]:
-    """Keep BLAS from competing with our own threads."""
-    return _libraries().limit(limits=1, user_api="blas")
+@contextlib.contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Keep BLAS from competing with our own threads, until the last caller is done."""
+    with _lock:
+        _limits.append(None if _limits else _libraries().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _lock:
+            if limit := _limits.pop():
+                limit.restore_original_limits()
 
 
-def each(work: Callable[[Item], Result], items: Iterable[Item], progress: str | None = None) -> list[Result]:
-    """`work(item)` for every item, in order, on all cores or on the cluster. `progress` labels a bar."""
+def each(
+    work: Callable[[Item], Result], items: Iterable[Item], progress: str | None = None, local: bool = False
+) -> list[Result]:
+    """`work(item)` for every item, in order, on all cores or on the cluster.
+
+    `progress` labels a bar. `local` keeps work that shares large arrays off the cluster.
+    """
     items = list(items)
     if len(items) < 2:
         return [work(item) for item in items]
     with single_threaded_blas():
-        parallel = joblib.Parallel(n_jobs=-1, prefer="threads", return_as="generator")
+        parallel = joblib.Parallel(
+            -1, prefer="threads", require="sharedmem" if local else None, return_as="generator"
+        )
         results = parallel(joblib.delayed(work)(item) for item in items)
-        if progress:
+        if progress and "TQDM_DISABLE" not in os.environ:
             from tqdm.auto import tqdm
 
             results = tqdm(results, desc=progress, total=len(items), leave=False)

@@ -62,7 +62,7 @@ class _NearestModel(ClassifierMixin, BaseEstimator):
             return Cone(_shrink(self._render(face_surface(photos[own], vectors[own]))))
 
         self.classes_ = np.unique(labels)
-        self.models_ = each(model, self.classes_)
+        self.models_ = each(model, self.classes_, local=True)
         return self
 
     def predict(self, images: Iterable[ArrayLike]) -> np.ndarray:

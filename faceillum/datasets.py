@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 import zipfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,7 +59,9 @@ def load_faces(path: str | Path | None = None) -> Faces:
 
 def list_photos(path: str | Path) -> dict[str, Path]:
     """`list_files` without the notes, sidecars and videos that lie beside photographs."""
-    photos = {name: file for name, file in list_files(path).items() if file.suffix.lower() not in _NOT_PHOTOGRAPHS}
+    photos = {
+        name: file for name, file in list_files(path).items() if file.suffix.lower() not in _NOT_PHOTOGRAPHS
+    }
     if not photos:
         raise ValueError(f"there are no photographs in {path}")
     return photos
@@ -115,18 +117,29 @@ def _table_entries(table: Path) -> list[_Entry]:
         file = table.parent / Path(row["file"].replace("\\", "/")).expanduser()
         if not file.is_file():
             raise FileNotFoundError(f"{table.name}, line {line}: no such file: {row['file']}")
-        entries.append(_Entry(file, row["person"], direction(*read_angles(table, line, row)) if lit else None))
+        entries.append(
+            _Entry(file, row["person"], direction(*read_angles(table, line, row)) if lit else None)
+        )
     return entries
 
 
 def _read(entries: list[_Entry], skipped: Skipped, source: Path) -> Faces:
-    images, kept = [], []
+    images, kept = np.empty((0, 0, 0), np.float32), list[_Entry]()
     for entry in entries:
         try:
-            images.append(require_light(read_image(entry.file), entry.file.name))
-            kept.append(entry)
+            image = require_light(read_image(entry.file), entry.file.name)
         except ValueError as error:
             skipped["unreadable"].append(str(error))
+            continue
+        if not kept:
+            images = np.empty((len(entries), *image.shape), np.float32)
+        if image.shape != images.shape[1:]:
+            raise ValueError(
+                f"{entry.file.name} has size {image.shape} and {kept[0].file.name} {images.shape[1:]}: a data "
+                "set holds aligned faces of one size. Crop whole photographs with faceillum.align"
+            )
+        images[len(kept)] = image
+        kept.append(entry)
     report = "; ".join(
         f"{len(names)} {reason} ({', '.join(names) if reason == 'unreadable' else 'such as ' + names[0]})"
         for reason, names in skipped.items()
@@ -134,17 +147,10 @@ def _read(entries: list[_Entry], skipped: Skipped, source: Path) -> Faces:
     )
     if not kept:
         raise ValueError(f"no usable photographs in {source}. Skipped: {report or 'nothing'}")
-    usual = Counter(image.shape for image in images).most_common(1)[0][0]
-    for image, entry in zip(images, kept):
-        if image.shape != usual:
-            raise ValueError(
-                f"{entry.file.name} has size {image.shape} and most others {usual}: a data set holds aligned "
-                "faces of one size. Crop whole photographs with faceillum.align"
-            )
     if report:
         logging.getLogger("faceillum").warning("Skipped in %s: %s.", source.name, report)
     lights = None if kept[0].light is None else np.array([entry.light for entry in kept])
-    return Faces(np.stack(images), np.array([entry.person for entry in kept]), lights)
+    return Faces(images[: len(kept)], np.array([entry.person for entry in kept]), lights)
 
 
 def _read_mat(file: Path) -> Faces:
@@ -159,7 +165,9 @@ def _read_mat(file: Path) -> Faces:
     rows, labels = content["fea"], [np.ravel(label)[0] for label in content["gnd"].ravel()]
     side = math.isqrt(rows.shape[1])
     if rows.shape != (len(labels), side * side):
-        raise ValueError(f"{file.name}: fea {rows.shape} is not one square image a row for gnd's {len(labels)}")
+        raise ValueError(
+            f"{file.name}: fea {rows.shape} is not one square image a row for gnd's {len(labels)}"
+        )
     if not np.isfinite(rows).all():
         raise ValueError(f"{file.name}: fea holds NaN or infinite values")
     if rows.dtype.kind == "f" and rows.max() > 1:  # grey levels stored as doubles

@@ -28,7 +28,9 @@ class Faces:
 
     def __repr__(self) -> str:
         kind = "synthetic images" if self.synthetic else "photographs"
-        lit = "no light directions" if self.lights is None else f"{len(np.unique(self.lights, axis=0))} lights"
+        lit = (
+            "no light directions" if self.lights is None else f"{len(np.unique(self.lights, axis=0))} lights"
+        )
         rows, columns = self.images.shape[1:]
         people = "1 person" if len(self.names) == 1 else f"{len(self.names)} people"
         return f"{len(self)} {kind} of {people}, {columns} x {rows} pixels, {lit}"
@@ -58,6 +60,17 @@ class Faces:
         order = np.argsort(angle_between(self.known_lights(), light), kind="stable")
         return order[np.unique(self.people[order], return_index=True)[1]]
 
+    def flash_fired(self) -> np.ndarray:
+        """False for frames that are nearly black all over, as when a flash failed."""
+        brightest = np.percentile(self.images[:, ::3, ::3], 99, axis=(1, 2))
+        return brightest > 0.05 * np.median(brightest)
+
+    def folds(self, count: int) -> list[np.ndarray]:
+        """Masks that split the photographs by person, dealt in the order of `names`."""
+        return [
+            np.isin(self.people, self.names[start::count]) for start in range(min(count, len(self.names)))
+        ]
+
     def modelling(self) -> np.ndarray:
         """Mask of the photographs that shapes come from: subset 1, widened for anyone it cannot determine."""
         lights, mask = self.known_lights(), np.zeros(len(self), bool)
@@ -71,4 +84,6 @@ class Faces:
         """The surface of everyone who has one, by photometric stereo on `modelling()`."""
         used = self[self.modelling()]
         people = [used.of(name) for name in used.names]
-        return dict(zip(used.names, each(lambda one: face_surface(one.images, one.lights), people, progress)))
+        return dict(
+            zip(used.names, each(lambda one: face_surface(one.images, one.known_lights()), people, progress))
+        )

@@ -17,7 +17,7 @@ from .volumes import objective
 _AXES = 48  # the cone's principal axes that the residual method keeps
 _STARTS = 8
 _COARSE_PIXELS = 96 * 84
-_INDEPENDENT = 1e-6  # least squared distance from a span that float32 images can tell from zero
+_INDEPENDENT = 1e-4  # least squared distance from a span that float32 images can tell from zero
 
 
 def choose_lights(
@@ -40,7 +40,9 @@ def choose_lights(
         raise ValueError("choose_lights needs at least one Surface, and none that is all black")
     if not 1 <= n <= len(lights):
         raise ValueError(f"cannot choose {n} lights among {len(lights)} candidates")
-    return lights[_least_residual(faces, lights, n) if method == "residual" else _greedy(faces, lights, n, method)]
+    return lights[
+        _least_residual(faces, lights, n) if method == "residual" else _greedy(faces, lights, n, method)
+    ]
 
 
 def cone_residual(surface: Surface, lights: ArrayLike) -> float:
@@ -70,13 +72,16 @@ def _greedy(faces: list[Surface], lights: np.ndarray, n: int, method: str) -> li
         apart, apart_inside, volume, projected = (length > 0) * 1.0, length, 1.0, 1.0
         if chosen:
             # A volume grows by the new ray's distance from the span of the others.
-            products = ray_products(face, lights, unit_rows(images := render(face, lights[chosen])).reshape(images.shape))
+            products = ray_products(
+                face, lights, unit_rows(images := render(face, lights[chosen])).reshape(images.shape)
+            )
             factor = np.linalg.cholesky(products[chosen])
             apart = apart - np.sum(np.linalg.solve(factor, products.T) ** 2, axis=0)
             axes, triangle = np.linalg.qr(inside[chosen].T)
             apart_inside = np.maximum(length - np.sum((inside @ axes) ** 2, axis=1), 0)
             volume, projected = np.prod(np.diag(factor)), abs(np.prod(np.diag(triangle)))
-        usable, apart = apart > 10 * _INDEPENDENT, np.maximum(apart, _INDEPENDENT)
+        usable, apart = apart > _INDEPENDENT, np.maximum(apart, _INDEPENDENT)
+        apart_inside = np.minimum(apart_inside, apart)  # projecting never adds distance; rounding can
         if method == "volume":
             criterion = objective(volume * np.sqrt(apart), projected * np.sqrt(apart_inside))
         else:

@@ -35,8 +35,9 @@ def photometric_stereo(images: Iterable[ArrayLike], lights: ArrayLike) -> Surfac
     if len(photos) > 3:  # three lights fit any photographs, so they cannot reveal drift or uneven flashes
         fit = fit.with_even_flashes()
         frontal = photos[unit(vectors)[:, 2].argmax()]
-        for references in (lambda: [frontal] * len(photos), lambda: fit.predicted):
-            steadied = _Fit(register(photos, references()), vectors).with_even_flashes()
+        for to_model in (False, True):
+            references = fit.predicted if to_model else [frontal] * len(photos)
+            steadied = _Fit(register(photos, references), vectors).with_even_flashes()
             if steadied.noise < 0.9 * fit.noise:
                 fit = steadied
     smooth = Surface.from_height(integrate(_normals(fit.field)))
@@ -97,7 +98,9 @@ class _Fit:
         products = self.lights[:, :, None] * self.lights[:, None, :]
         across = np.eye(3) * (1 + 1e-6) - normals[..., :, None] * normals[..., None, :].astype(float)
         matrices = np.tensordot(self.weights, products, (0, 0)) + pull * np.mean(self.lights**2) * 3 * across
-        return np.linalg.solve(matrices, np.tensordot(self.weights * self.photos, self.lights, (0, 0))[..., None])[..., 0]
+        return np.linalg.solve(
+            matrices, np.tensordot(self.weights * self.photos, self.lights, (0, 0))[..., None]
+        )[..., 0]
 
     def with_even_flashes(self) -> "_Fit":
         """The fit with each light's strength re-estimated, where the photographs show that they differ."""

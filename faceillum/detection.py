@@ -1,0 +1,140 @@
+"""Finding the largest face in a photograph with OpenCV's cascades."""
+
+import contextlib
+import queue
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from .contrast import as_bytes, blur
+from .images import resize, to_gray
+
+_SEARCH_SIDES = (128, 320, 800)  # geometric mean of width and height; large faces are sought first
+_MARGIN = 0.12  # added around the frame, for faces that fill it
+_LARGEST_WHEN_FINE = 110  # pixels: larger faces belong to the level before
+_FRONTAL, _PROFILE = "frontalface_alt2", "profileface"
+_idle: dict[str, queue.SimpleQueue] = {_FRONTAL: queue.SimpleQueue(), _PROFILE: queue.SimpleQueue()}
+
+
+class NoFaceError(ValueError):
+    def __init__(self, message: str = "") -> None:
+        super().__init__(
+            message or "no face found; give the eye positions with eyes=, or aligned=True for a cropped face"
+        )
+
+
+class Box(NamedTuple):
+    """A square around a face, in the photograph's pixels, turned anticlockwise by `roll` degrees."""
+
+    x: float
+    y: float
+    size: float
+    roll: float = 0.0
+
+    def frame(self, side: float, shape: tuple[int, int]) -> np.ndarray:
+        """The 2 x 3 map from the photograph to an image of `shape` in whose middle the box is `side` wide."""
+        matrix = cv2.getRotationMatrix2D((self.x, self.y), -self.roll, side / self.size)
+        matrix[:, 2] += (np.array(shape[::-1]) - 1) / 2 - (self.x, self.y)
+        return matrix
+
+
+def warp(photo: np.ndarray, matrix: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The grey image of `shape` that an affine map makes of a photograph, averaged where it shrinks."""
+    step = int(abs(np.linalg.det(matrix[:, :2])) ** -0.5 + 0.4)
+    if step > 1:
+        corners = np.array([[0, shape[1], 0, shape[1]], [0, 0, shape[0], shape[0]], [1, 1, 1, 1]])
+        reach = cv2.invertAffineTransform(matrix) @ corners
+        size = np.array(photo.shape[1::-1])
+        low = np.clip(reach.min(1) - step, 0, size - 1).astype(int)
+        high = np.clip(reach.max(1) + step, low + 1, size).astype(int)
+        cells = np.maximum((high - low) // step, 1)
+        high = np.minimum(low + cells * step, size)
+        photo = resize(photo[low[1] : high[1], low[0] : high[0]], tuple(cells[::-1]))
+        matrix = matrix @ np.vstack([np.c_[np.eye(2) * step, low + (step - 1) / 2], [0, 0, 1]])
+    return cv2.warpAffine(to_gray(photo), matrix, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
+def leans_left(photo: np.ndarray) -> bool:
+    """True for one of a photograph and its mirror image. Working on that one makes a method symmetric."""
+    rows = photo[:: max(1, len(photo) // 32)]
+    half = photo.shape[1] // 2
+    return bool(np.sum(rows[:, :half].astype(float) - rows[:, ::-1][:, :half]) >= 0)
+
+
+@contextlib.contextmanager
+def _cascade(name: str) -> Iterator[cv2.CascadeClassifier]:
+    """Borrow a cascade: loading one is slow, and two threads cannot share it."""
+    try:
+        cascade = _idle[name].get_nowait()
+    except queue.Empty:
+        # Wheels keep the files beside the module, and conda in the environment's shared folder.
+        places = [(Path(cv2.__file__).parent, "data"), (Path(sys.prefix), "share/opencv*/haarcascades"),
+                  (Path(sys.prefix), "Library/etc/haarcascades")]  # fmt: skip
+        files = [file for root, folder in places for file in root.glob(f"{folder}/haarcascade_{name}.xml")]
+        if not files:
+            raise FileNotFoundError(
+                "OpenCV's cascades are missing: install opencv-contrib-python-headless"
+            ) from None
+        cascade = cv2.CascadeClassifier(str(files[0]))
+    yield cascade
+    _idle[name].put(cascade)
+
+
+def _search(
+    image: np.ndarray, name: str, largest: int, step: float, votes: int, roll: float = 0
+) -> list[Box]:
+    turn = cv2.getRotationMatrix2D((image.shape[1] / 2, image.shape[0] / 2), -roll, 1)
+    if roll:
+        image = cv2.warpAffine(image, turn, image.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    with _cascade(name) as cascade:
+        found = cascade.detectMultiScale(image, step, votes, minSize=(24, 24), maxSize=(largest, largest))
+    back = cv2.invertAffineTransform(turn)
+    centres = [(back @ (x + (side - 1) / 2, y + (side - 1) / 2, 1), side) for x, y, side, _ in found]
+    return [Box(x, y, float(side), roll) for (x, y), side in centres]
+
+
+def _attempts(gray: np.ndarray, level: int) -> Iterator[list[Box]]:
+    """Upright faces first; then in profile, with the shadows lifted, and tilted. Finer levels try less."""
+    largest, votes = (_LARGEST_WHEN_FINE, 3) if level else (max(gray.shape), 2)
+    plain = as_bytes(gray)
+    yield _search(plain, _FRONTAL, largest, 1.15, votes)
+    if level == len(_SEARCH_SIDES) - 1:
+        return
+    mirrored = _search(cv2.flip(plain, 1), _PROFILE, largest, 1.15, 3)
+    yield _search(plain, _PROFILE, largest, 1.15, 3) + [
+        box._replace(x=plain.shape[1] - 1 - box.x) for box in mirrored
+    ]
+    gray = np.maximum(gray, 0)
+    softened = as_bytes(np.sqrt(gray))
+    lifted = as_bytes(np.minimum(gray / (blur(gray, 4) + 0.02 * gray.mean() + 1e-30), 1.2))
+    for image in (softened, lifted):
+        yield _search(image, _FRONTAL, largest, 1.15 if level else 1.06, votes)
+    for roll in (14, 28):
+        for image in [softened] if level else [softened, lifted]:
+            yield [
+                box for sign in (-1, 1) for box in _search(image, _FRONTAL, largest, 1.12, votes, sign * roll)
+            ]
+
+
+def find_face(photo: np.ndarray) -> Box:
+    """The largest face of a checked photograph."""
+    side = (photo.shape[0] * photo.shape[1]) ** 0.5
+    for level, target in enumerate(_SEARCH_SIDES):
+        if level and target > 4 * side:
+            break
+        shape = np.maximum(np.round(np.array(photo.shape[:2]) * target / side), 1).astype(int)
+        stride = max(1, int(side / target / 4))  # skipping pixels first keeps huge photographs quick
+        gray = to_gray(resize(photo[::stride, ::stride], tuple(shape)))
+        margin = 0 if level else int(_MARGIN * shape.min())
+        gray = cv2.copyMakeBorder(gray, *[margin] * 4, cv2.BORDER_REPLICATE)
+        scale_y, scale_x = np.array(photo.shape[:2]) / shape
+        if boxes := next(filter(None, _attempts(gray, level)), None):
+            x, y, size, roll = max(boxes, key=lambda box: box.size)
+            return Box(
+                (x - margin + 0.5) * scale_x - 0.5, (y - margin + 0.5) * scale_y - 0.5, size * scale_x, roll
+            )
+    raise NoFaceError

@@ -1,0 +1,153 @@
+"""Yaw from a whole photograph, by regression on edge histograms of the face and the head (notebook 08)."""
+
+from collections.abc import Iterable
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .contrast import as_bytes, unit_rows
+from .detection import Box, NoFaceError, find_face, leans_left, warp
+from .directions import lighting_subsets
+from .examples import disguise, other_camera, smooth_noise, turn
+from .faces import Faces
+from .head import head
+from .images import as_photo, require_light, resize
+from .learned import Learned, fit_network, run_network
+from .rendering import render
+
+MAX_YAW = 60
+_REGION, _BOX = 144, 80  # pixels: the part of a photograph that is kept, and the detector's box inside it
+_WINDOWS = (0.45, 0.8, 1.4)  # in boxes: the eyes and nose, the face, the head
+_WINDOW = 48
+
+Examples = tuple[np.ndarray, np.ndarray]  # features (N, 2, D), each also mirrored, and yaws (N,)
+
+
+class PoseRangeError(ValueError):
+    """The head is turned too far to be measured."""
+
+
+def _region(photo: ArrayLike) -> tuple[np.ndarray, int]:
+    """The surroundings of the face, and -1 if they were taken from the mirror image."""
+    pixels = require_light(as_photo(photo))
+    pixels, sign = (pixels, 1) if leans_left(pixels) else (cv2.flip(pixels, 1), -1)
+    return warp(pixels, find_face(pixels).frame(_BOX, (_REGION, _REGION)), (_REGION, _REGION)), sign
+
+
+def _features(region: np.ndarray, jitter: ArrayLike = (0, 0, 0, 0)) -> np.ndarray:
+    """Histograms of signed gradient directions (HOG) in three windows, as seen and mirrored, (2, D)."""
+    right, down, growth, roll = np.asarray(jitter)
+    middle, shape = (_REGION - 1) / 2, (_WINDOW, _WINDOW)
+    boxes = [Box(middle + right, middle + 5 + down, _BOX * size * np.exp(growth), roll) for size in _WINDOWS]
+    windows = [as_bytes(np.sqrt(warp(region, box.frame(_WINDOW, shape), shape).clip(0))) for box in boxes]
+    hog = cv2.HOGDescriptor(shape, (16, 16), (8, 8), (8, 8), 9, 1, -1, 0, 0.2, False, 64, True)
+    return unit_rows(np.sqrt([list(map(hog.compute, views)) for views in (windows, map(np.fliplr, windows))]))
+
+
+def _jitter(random: np.random.Generator) -> np.ndarray:
+    return random.normal(0, [2.5, 2.5, 0.05, 4])
+
+
+def _wall(face: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A cluttered background about as bright as the face."""
+    clutter = random.uniform(0, 0.6) * smooth_noise((_REGION, _REGION), int(random.integers(4, 24)), random)
+    return face.mean() * np.exp(random.normal(0, 0.5) + clutter)
+
+
+def photo_examples(photo: ArrayLike, yaw: float, seed: int = 0, copies: int = 4) -> Examples:
+    """Copies of a labelled photograph with other framing, backgrounds and side light; none if it shows no face."""
+    try:
+        region, sign = _region(photo)
+    except NoFaceError:
+        return np.empty((0, 2, 0), np.float32), np.empty(0)
+    random = np.random.default_rng(seed)
+    y, x = (np.indices(region.shape, np.float32) - _REGION / 2) / _BOX
+    features = []
+    for _ in range(copies):
+        image = region
+        if random.random() < 0.15:
+            behind = np.clip((np.hypot(x / random.uniform(0.42, 0.6), y / 0.7) - 1) * 15, 0, 1)
+            image = image + behind * (_wall(region, random) - image)
+        if random.random() < 0.2:
+            edge = (
+                x
+                - random.normal(0, 0.1)
+                + random.normal(0, 0.3) * y
+                + 0.05 * smooth_noise(x.shape, 10, random)
+            )
+            image = (image * (1 + random.uniform(-0.8, 0.8) * np.tanh(edge * random.uniform(3, 15)))).astype(
+                "f"
+            )
+        if random.random() < 0.15:
+            image = other_camera(image, random)
+        features.append(_features(image, _jitter(random)))
+    return np.array(features), np.full(copies, sign * yaw)
+
+
+def turned_examples(faces: Faces, count: int = 600, seed: int = 0) -> Examples:
+    """Frontal faces under their own lights, set into procedural heads that are turned by any angle."""
+    random, shape = np.random.default_rng(seed), (132, 108)  # the head at the region's scale
+    heads = [head(10_000 + number, portrait=True).resized(shape) for number in range(8)]
+    lights, crop = faces.known_lights(), np.s_[42:100, 29:79]
+    subsets = lighting_subsets(lights)
+    blend = np.pad(np.ones((48, 40), np.float32), 5, "linear_ramp")
+    margins = ((8, 4), (18, 18))
+    yaws, features = random.uniform(-50, 50, count), []
+    for index, yaw in zip(random.choice(np.flatnonzero(subsets <= max(4, subsets.min())), count), yaws):
+        model, face = heads[random.integers(len(heads))], resize(faces.images[index], blend.shape)
+        image = render(model, lights[index])[0] + 0.02 * model.albedo
+        image *= face.mean() / image[crop].mean()
+        image[crop] += blend * (disguise(face, random) - image[crop])
+        image += random.random() ** 2 * model.albedo * face.mean()
+        height = np.pad(model.height, margins, "edge")
+        solid = turn((height > 0.5) * 1.0, height - height[63, 57], yaw)
+        image = turn(np.pad(image, margins, "edge"), height - height[63, 57], yaw)
+        features.append(
+            _features(
+                other_camera(image + (1 - solid) * (_wall(face, random) - image), random), _jitter(random)
+            )
+        )
+    return np.array(features), yaws
+
+
+class YawEstimator(Learned):
+    """Two networks: one gives the yaw, and the other whether it is beyond `MAX_YAW`."""
+
+    file = "pose.npz"
+
+    @classmethod
+    def fit(cls, examples: Iterable[Examples], seed: int = 0) -> Self:
+        """Learn from `photo_examples` and `turned_examples`."""
+        usable = [example for example in examples if len(example[1])]
+        if not usable:
+            raise ValueError("no face was found in the training photographs")
+        features, yaws = (np.concatenate(part) for part in zip(*usable))
+        both = np.outer(yaws, [1, -1]).ravel()
+        features, size = features.reshape(len(both), -1), np.abs(both)
+        within, clear = size <= MAX_YAW, np.abs(size - MAX_YAW) > 5
+        yaw = fit_network(
+            features[within], both[within, None], 128, 1000, sharpness=1, penalty=1e-5, seed=seed
+        )
+        beyond = fit_network(
+            features[clear], 1.0 - within[clear, None], 48, 400, sharpness=1, penalty=1e-5, seed=seed
+        )
+        return cls(yaw | {f"beyond_{name}": values for name, values in beyond.items()})
+
+    def estimate(self, photo: ArrayLike) -> float:
+        region, sign = _region(photo)
+        features = _features(region)
+        seen, mirrored = run_network(self.coefficients, features)[:, 0]
+        yaw = float(sign * (seen - mirrored) / 2)
+        if run_network(self.coefficients, features, "beyond_").mean() > 0.5:
+            side = "left" if yaw > 0 else "right"
+            raise PoseRangeError(
+                f"the head is turned to the image's {side}, beyond the range of ±{MAX_YAW} degrees"
+            )
+        return float(np.clip(yaw, -MAX_YAW, MAX_YAW))
+
+
+def estimate_yaw(photo: ArrayLike) -> float:
+    """The largest face's yaw in degrees, positive with the nose toward the image's left."""
+    return YawEstimator().estimate(photo)
