@@ -4,7 +4,6 @@ A small network predicts each pixel of the frontally lit face from the photograp
 the same at the mirror-image pixel, and the contrast that an average face has under the same light.
 """
 
-import warnings
 from typing import Self
 
 import cv2
@@ -82,7 +81,6 @@ class Compensator(Learned):
     @classmethod
     def fit(cls, faces: Faces, light: LightEstimator, pixels_each: int = 600, seed: int = 0) -> Self:
         """Learn from aligned faces with lights, among them a frontal one for each person."""
-        from sklearn.exceptions import ConvergenceWarning
         from sklearn.neural_network import MLPRegressor
 
         lights, person = faces.known_lights(), np.searchsorted(faces.names, faces.people)
@@ -120,13 +118,24 @@ class Compensator(Learned):
             ]
 
         features, targets = map(np.concatenate, zip(*each(example, range(len(faces)), local=True)))
-        network = MLPRegressor(hidden_layer_sizes=_LAYERS, batch_size=min(512, len(targets)), max_iter=9,
-                               learning_rate_init=4e-3, random_state=seed)  # fmt: skip
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), single_threaded_blas():
-            network.fit(features, targets)
-            network.set_params(warm_start=True, max_iter=1, learning_rate_init=4e-4).fit(features, targets)
-        for number, layer in enumerate(zip(network.coefs_, network.intercepts_)):
-            model[f"layer{number}"] = np.vstack(layer).astype(np.float32)
+        network = MLPRegressor(
+            hidden_layer_sizes=_LAYERS,
+            batch_size=min(512, len(targets)),
+            learning_rate_init=4e-3,
+            random_state=seed,
+        )
+        with single_threaded_blas():
+            for _ in range(7):
+                network.partial_fit(features, targets)
+            # The mean of the weights along one more pass is steadier than the weights at its end.
+            layers = []
+            for part in np.array_split(
+                np.random.default_rng(seed).permutation(len(targets)), max(1, len(targets) // 8192)
+            ):
+                network.partial_fit(features[part], targets[part])
+                layers.append([np.vstack(layer) for layer in zip(network.coefs_, network.intercepts_)])
+        for number, layer in enumerate(zip(*layers)):
+            model[f"layer{number}"] = np.mean(layer, axis=0, dtype=np.float32)
         parts = [_split(cls(model, light)._regress(frontal), model["average"]) for frontal in frontals]
         model["individuality"] = np.array(np.median([own.std() / shared.std() for shared, own in parts]))
         return cls(model, light)

@@ -78,7 +78,7 @@ def nudge(face: np.ndarray, relief: np.ndarray, random: np.random.Generator) -> 
     `relief` is the height above the plane of the eyes and the mouth, which an aligned crop keeps in place.
     """
     rows, columns = face.shape
-    pitch, yaw, roll = random.normal(0, [10, 4, 1.5])
+    pitch, yaw, roll = random.normal(0, [7, 3, 1.5])
     frame = cv2.getRotationMatrix2D(
         (columns / 2 - 0.5, rows / 2 - 0.5), -roll, np.exp(random.normal(0, 0.025))
     )

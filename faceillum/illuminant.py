@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .alignment import aligned_face
 from .batch import each
-from .contrast import blur, edge_histograms, unit_rows
+from .contrast import blur, edge_histograms
 from .directions import unit
 from .examples import disguise, nudge, other_camera, room_light
 from .faces import Faces
@@ -21,8 +21,9 @@ _MIRROR = np.array([-1, 1, 1, 1])
 
 
 def _features(face: np.ndarray) -> np.ndarray:
-    """Where the shading's edges lie and which way they face; shape `_SHAPE`."""
-    return unit_rows(edge_histograms(face, (10, 9), floor=30)[None])[0]
+    """The coarse shading of a face of size `_SHAPE`, and where its edges lie and which way they face."""
+    parts = edge_histograms(face, (10, 9), floor=30), resize(np.sqrt(np.maximum(face, 0)), (16, 14)).ravel()
+    return np.concatenate([part / (np.linalg.norm(part) + 1e-30) for part in parts])
 
 
 def light_examples(faces: Faces, copies: int = 10, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -32,7 +33,7 @@ def light_examples(faces: Faces, copies: int = 10, seed: int = 0) -> tuple[np.nd
     """
     height = resize(blur(head().height, 4), _SHAPE) / 2
     eye, mouth = height[22, 17], height[74, 42]
-    relief = 0.8 * (height - eye - (mouth - eye) * (np.arange(96, dtype="f")[:, None] - 22) / (74 - 22))
+    relief = 1.1 * (height - eye - (mouth - eye) * (np.arange(96, dtype="f")[:, None] - 22) / (74 - 22))
 
     def of_person(job: tuple[int, Faces]) -> tuple[np.ndarray, np.ndarray]:
         random, lights = np.random.default_rng([seed, job[0]]), job[1].known_lights()

@@ -80,12 +80,11 @@ def identity_table(
     usable, failed = enrolment[enrolment.error == ""], enrolment[enrolment.error != ""]
     if usable.empty:
         raise ValueError(f"no one could be enrolled: {failed.file.iloc[0]}: {failed.error.iloc[0]}")
-    folders = (
-        people_by_folder([Path("gallery", name) for name in gallery])
-        if any("/" in name for name in gallery)
-        else {}
-    )
-    people = [folders.get(Path("gallery", name)) or Path(name).stem for name in usable.file]
+    if all("/" in name for name in gallery):  # the people's folders may lie a level deeper
+        folders = people_by_folder([Path("gallery", name) for name in gallery])
+        people = [folders[Path("gallery", name)] or Path(name).stem for name in usable.file]
+    else:
+        people = [name.split("/")[0] if "/" in name else Path(name).stem for name in usable.file]
     recognizer = Recognizer().fit(list(usable.face), people)
 
     def work(_: str, file: Path) -> dict[str, Any]:

@@ -126,9 +126,10 @@ class YawEstimator(Learned):
         features, yaws = (np.concatenate(part) for part in zip(*usable))
         both = np.outer(yaws, [1, -1]).ravel()
         features, size = features.reshape(len(both), -1), np.abs(both)
-        within, clear = size <= MAX_YAW, np.abs(size - MAX_YAW) > 5
+        # Labels at 60 degrees are the least reliable, so neither network learns from them.
+        within, clear = size <= MAX_YAW - 10, np.abs(size - MAX_YAW) >= 10
         yaw = fit_network(
-            features[within], both[within, None], 128, 1000, sharpness=1, penalty=1e-5, seed=seed
+            features[within], both[within, None], 64, 1000, sharpness=1, penalty=1e-5, seed=seed
         )
         beyond = fit_network(
             features[clear], 1.0 - within[clear, None], 48, 400, sharpness=1, penalty=1e-5, seed=seed
@@ -140,7 +141,8 @@ class YawEstimator(Learned):
         features = _features(region)
         seen, mirrored = run_network(self.coefficients, features)[:, 0]
         yaw = float(sign * (seen - mirrored) / 2)
-        if run_network(self.coefficients, features, "beyond_").mean() > 0.5:
+        beyond = run_network(self.coefficients, features, "beyond_").mean()
+        if beyond > (0.45 if abs(yaw) > 45 else 0.7):
             side = "left" if yaw > 0 else "right"
             raise PoseRangeError(
                 f"the head is turned to the image's {side}, beyond the range of ±{MAX_YAW} degrees"

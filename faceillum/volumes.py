@@ -7,17 +7,19 @@ import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .cones import Cone
-from .contrast import unit_rows
 
 MAX_PLANES = 20_000_000
 
 
 def gram_matrices(images: np.ndarray, harmonics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """V'V for the images as unit rays, and the same after projecting them on the harmonic plane H."""
-    rays = unit_rows(images.astype(float))
-    inside = rays @ Cone(harmonics).basis.T
-    return rays @ rays.T, inside @ inside.T
+    count = len(images)
+    rows = np.concatenate([images, harmonics], dtype=float).reshape(count + len(harmonics), -1)
+    products = rows @ rows.T
+    lengths = np.sqrt(np.maximum(np.diag(products), 1e-60))
+    products /= np.outer(lengths, lengths)
+    across = products[:count, count:]
+    return products[:count, :count].copy(), across @ np.linalg.pinv(products[count:, count:], 1e-10) @ across.T
 
 
 def plane_distance(volume: ArrayLike, projected: ArrayLike) -> np.ndarray:

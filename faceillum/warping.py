@@ -41,7 +41,7 @@ class BrunelliCompensator:
             for one in (face, sample(relit, bands))
         ]
         flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST).calc(*pair, None)
-        return sample(bands, _GRID + blur(flow, 6))
+        return sample(bands, _GRID + blur(flow, 12))
 
     def compensate(self, image: ArrayLike) -> np.ndarray:
         """An aligned face under diffuse light, in grey."""

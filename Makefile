@@ -1,0 +1,40 @@
+# `make test VENV=$CONDA_PREFIX` uses an existing environment, and installs nothing.
+VENV ?= .venv
+PYTHON ?= python3
+BIN := $(VENV)/bin
+needs = $(if $(filter .venv,$(VENV)),.venv/.has-$(1))
+
+.PHONY: run lab test test-all lint figures bench
+
+run: $(call needs,test)
+	$(BIN)/faceillum run
+
+lab: $(call needs,test)
+	$(BIN)/jupyter lab notebooks
+
+test: $(call needs,test)
+	$(BIN)/pytest --nbval --nbval-current-env -m "not slow"
+
+test-all: test $(call needs,test-all)
+	$(BIN)/pytest -m slow tests
+
+lint: $(call needs,test)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+figures: $(call needs,test)
+	$(BIN)/python scripts/rebuild_notebooks.py
+
+bench: $(call needs,bench) .venv-mediapipe/.ready
+	$(BIN)/pytest -q tests/benchmarks
+
+.venv/.has-%: pyproject.toml
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+.venv-mediapipe/.ready:
+	$(PYTHON) -m venv .venv-mediapipe
+	.venv-mediapipe/bin/python -m pip install --quiet mediapipe==0.10.14
+	touch $@
