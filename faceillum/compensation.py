@@ -63,7 +63,11 @@ def _follow(frontal: np.ndarray, photo: np.ndarray, reach: int = 6) -> np.ndarra
 
 
 def _split(face: np.ndarray, average: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A face as a multiple of the average face plus a constant, and the rest, which is the person's own."""
+    """A face as a multiple of the average face plus a constant, and the rest, which is the person's own.
+
+    Broad differences from the average are partly leftover lighting, so they are damped first.
+    """
+    face = face - 0.4 * blur(face - average, 8)
     pattern = average - average.mean()
     shared = face.mean() + pattern * (np.vdot(face, pattern) / np.vdot(pattern, pattern))
     return shared, face - shared
@@ -141,12 +145,14 @@ class Compensator(Learned):
         return cls(model, light)
 
     def _regress(self, face: np.ndarray) -> np.ndarray:
-        values = _features(face, self.coefficients)
-        for number in range(len(_LAYERS)):
-            values = predict(self.coefficients[f"layer{number}"], values)
-            np.maximum(values, 0, out=values)
-        change = predict(self.coefficients[f"layer{len(_LAYERS)}"], values)
-        return self.coefficients["average"] + change.reshape(FACE_SHAPE)
+        def layers(values: np.ndarray) -> np.ndarray:
+            for number in range(len(_LAYERS)):
+                values = predict(self.coefficients[f"layer{number}"], values)
+                np.maximum(values, 0, out=values)
+            return predict(self.coefficients[f"layer{len(_LAYERS)}"], values)
+
+        strips = np.split(_features(face, self.coefficients), 24)  # small enough to stay in the cache
+        return self.coefficients["average"] + np.concatenate(list(map(layers, strips))).reshape(FACE_SHAPE)
 
     def relight(self, face: np.ndarray, for_comparison: bool = True) -> np.ndarray:
         """An aligned grey face (192, 168) under frontal light, as bright as its well-lit parts were.
@@ -160,7 +166,7 @@ class Compensator(Learned):
         if for_comparison:
             shared, own = _split(relit, self.coefficients["average"])
             strength = self.coefficients["individuality"] * shared.std() / (own.std() + 1e-20)
-            relit = shared + float(np.interp(oblique, [0, 1], [np.clip(strength, 0.75, 1.25), 1])) * own
+            relit = shared + float(np.interp(oblique, [0, 1], [np.clip(strength, 0.6, 1.6), 1])) * own
         else:
             need *= oblique
         lit, relit = blur(face / face.max(), 4) ** 2, np.maximum(relit, 0)

@@ -1,6 +1,7 @@
 """Finding the largest face in a photograph with OpenCV's cascades."""
 
 import contextlib
+import math
 import queue
 import sys
 from collections.abc import Iterator
@@ -13,7 +14,14 @@ import numpy as np
 from .contrast import as_bytes, blur
 from .images import resize, to_gray
 
-_SEARCH_SIDES = (128, 320, 800)  # geometric mean of width and height; large faces are sought first
+_THOROUGH = 128
+_SEARCH_SIDES = (
+    80,
+    100,
+    _THOROUGH,
+    320,
+    800,
+)  # geometric mean of width and height; large faces are sought first
 _MARGIN = 0.12  # added around the frame, for faces that fill it
 _LARGEST_WHEN_FINE = 110  # pixels: larger faces belong to the level before
 _FRONTAL, _PROFILE = "frontalface_alt2", "profileface"
@@ -38,23 +46,22 @@ class Box(NamedTuple):
     def frame(self, side: float, shape: tuple[int, int]) -> np.ndarray:
         """The 2 x 3 map from the photograph to an image of `shape` in whose middle the box is `side` wide."""
         matrix = cv2.getRotationMatrix2D((self.x, self.y), -self.roll, side / self.size)
-        matrix[:, 2] += (np.array(shape[::-1]) - 1) / 2 - (self.x, self.y)
+        matrix[:, 2] += (shape[1] - 1) / 2 - self.x, (shape[0] - 1) / 2 - self.y
         return matrix
 
 
 def warp(photo: np.ndarray, matrix: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """The grey image of `shape` that an affine map makes of a photograph, averaged where it shrinks."""
-    step = int(abs(np.linalg.det(matrix[:, :2])) ** -0.5 + 0.4)
+    """The grey image of `shape` that a similarity (2 x 3) makes of a photograph, averaged where it shrinks."""
+    step = int(1 / math.hypot(*matrix[0, :2]) + 0.4)
     if step > 1:
-        corners = np.array([[0, shape[1], 0, shape[1]], [0, 0, shape[0], shape[0]], [1, 1, 1, 1]])
-        reach = cv2.invertAffineTransform(matrix) @ corners
-        size = np.array(photo.shape[1::-1])
-        low = np.clip(reach.min(1) - step, 0, size - 1).astype(int)
-        high = np.clip(reach.max(1) + step, low + 1, size).astype(int)
-        cells = np.maximum((high - low) // step, 1)
-        high = np.minimum(low + cells * step, size)
-        photo = resize(photo[low[1] : high[1], low[0] : high[0]], tuple(cells[::-1]))
-        matrix = matrix @ np.vstack([np.c_[np.eye(2) * step, low + (step - 1) / 2], [0, 0, 1]])
+        corners = [[0, shape[1], 0, shape[1]], [0, 0, shape[0], shape[0]], [1, 1, 1, 1]]
+        spans = []
+        for reach, size in zip((cv2.invertAffineTransform(matrix) @ corners).tolist(), photo.shape[1::-1]):
+            low = min(max(int(min(reach)) - step, 0), size - 1)
+            spans.append((low, max((min(int(max(reach)) + 2 * step, size) - low) // step, 1)))
+        (left, columns), (top, rows) = spans
+        photo = resize(photo[top : top + rows * step, left : left + columns * step], (rows, columns))
+        matrix = matrix @ [[step, 0, left + (step - 1) / 2], [0, step, top + (step - 1) / 2], [0, 0, 1]]
     return cv2.warpAffine(to_gray(photo), matrix, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
@@ -97,12 +104,13 @@ def _search(
     return [Box(x, y, float(side), roll) for (x, y), side in centres]
 
 
-def _attempts(gray: np.ndarray, level: int) -> Iterator[list[Box]]:
-    """Upright faces first; then in profile, with the shadows lifted, and tilted. Finer levels try less."""
-    largest, votes = (_LARGEST_WHEN_FINE, 3) if level else (max(gray.shape), 2)
+def _attempts(gray: np.ndarray, side: int) -> Iterator[list[Box]]:
+    """Upright faces first; then in profile, with the shadows lifted, and tilted. Finer searches try less."""
+    fine = side > _THOROUGH
+    largest, votes = (_LARGEST_WHEN_FINE, 3) if fine else (max(gray.shape), 2)
     plain = as_bytes(gray)
     yield _search(plain, _FRONTAL, largest, 1.15, votes)
-    if level == len(_SEARCH_SIDES) - 1:
+    if side < _THOROUGH or side == _SEARCH_SIDES[-1]:
         return
     mirrored = _search(cv2.flip(plain, 1), _PROFILE, largest, 1.15, 3)
     yield _search(plain, _PROFILE, largest, 1.15, 3) + [
@@ -112,9 +120,9 @@ def _attempts(gray: np.ndarray, level: int) -> Iterator[list[Box]]:
     softened = as_bytes(np.sqrt(gray))
     lifted = as_bytes(np.minimum(gray / (blur(gray, 4) + 0.02 * gray.mean() + 1e-30), 1.2))
     for image in (softened, lifted):
-        yield _search(image, _FRONTAL, largest, 1.15 if level else 1.06, votes)
+        yield _search(image, _FRONTAL, largest, 1.15 if fine else 1.06, votes)
     for roll in (14, 28):
-        for image in [softened] if level else [softened, lifted]:
+        for image in [softened] if fine else [softened, lifted]:
             yield [
                 box for sign in (-1, 1) for box in _search(image, _FRONTAL, largest, 1.12, votes, sign * roll)
             ]
@@ -123,16 +131,16 @@ def _attempts(gray: np.ndarray, level: int) -> Iterator[list[Box]]:
 def find_face(photo: np.ndarray) -> Box:
     """The largest face of a checked photograph."""
     side = (photo.shape[0] * photo.shape[1]) ** 0.5
-    for level, target in enumerate(_SEARCH_SIDES):
-        if level and target > 4 * side:
+    for target in _SEARCH_SIDES:
+        if target > max(4 * side, _THOROUGH):
             break
         shape = np.maximum(np.round(np.array(photo.shape[:2]) * target / side), 1).astype(int)
         stride = max(1, int(side / target / 4))  # skipping pixels first keeps huge photographs quick
         gray = to_gray(resize(photo[::stride, ::stride], tuple(shape)))
-        margin = 0 if level else int(_MARGIN * shape.min())
+        margin = int(_MARGIN * shape.min()) if target == _THOROUGH else 0
         gray = cv2.copyMakeBorder(gray, *[margin] * 4, cv2.BORDER_REPLICATE)
         scale_y, scale_x = np.array(photo.shape[:2]) / shape
-        if boxes := next(filter(None, _attempts(gray, level)), None):
+        if boxes := next(filter(None, _attempts(gray, target)), None):
             x, y, size, roll = max(boxes, key=lambda box: box.size)
             return Box(
                 (x - margin + 0.5) * scale_x - 0.5, (y - margin + 0.5) * scale_y - 0.5, size * scale_x, roll

@@ -128,12 +128,19 @@ def as_photo(image: ArrayLike) -> np.ndarray:
 
 def to_float(image: ArrayLike) -> np.ndarray:
     values = as_photo(image)
-    return values if values.dtype == np.float32 else values / np.float32(np.iinfo(values.dtype).max)
+    return (
+        values
+        if values.dtype == np.float32
+        else np.divide(values, np.iinfo(values.dtype).max, dtype=np.float32)
+    )
 
 
 def to_gray(image: ArrayLike) -> np.ndarray:
-    values = to_float(image)
-    return values if values.ndim == 2 else cv2.cvtColor(values, cv2.COLOR_RGB2GRAY)
+    values = as_photo(image)
+    if values.ndim == 2:
+        return to_float(values)
+    gray = cv2.cvtColor(values.astype(np.float32, copy=False), cv2.COLOR_RGB2GRAY)
+    return gray if values.dtype == np.float32 else np.minimum(gray / np.iinfo(values.dtype).max, 1)
 
 
 def require_light(image: np.ndarray, name: str = "the image") -> np.ndarray:

@@ -30,7 +30,9 @@ def ridge(features: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarr
 
 
 def predict(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
-    return features @ weights[:-1] + weights[-1]
+    outputs = features @ weights[:-1]
+    outputs += weights[-1]
+    return outputs
 
 
 def compact(values: np.ndarray) -> np.ndarray:

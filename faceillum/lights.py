@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import linalg
 
 from .batch import each
 from .cones import Cone
@@ -40,6 +41,7 @@ def choose_lights(
         raise ValueError("choose_lights needs at least one Surface, and none that is all black")
     if not 1 <= n <= len(lights):
         raise ValueError(f"cannot choose {n} lights among {len(lights)} candidates")
+    faces = [_coarse(face) for face in faces]
     return lights[
         _least_residual(faces, lights, n) if method == "residual" else _greedy(faces, lights, n, method)
     ]
@@ -49,6 +51,12 @@ def cone_residual(surface: Surface, lights: ArrayLike) -> float:
     """Mean squared distance of the 592 unit rays to the span of the face's images under these lights."""
     products = ray_products(surface, hemisphere(), _basis_images(render(surface, lights)))
     return float(1 - np.mean(np.sum(products**2, axis=1)))
+
+
+def _coarse(face: Surface) -> Surface:
+    """The face at no more than half the crop's size: shading, not fine detail, decides the lights."""
+    shrink = min(1.0, (_COARSE_PIXELS / face.height.size) ** 0.5)
+    return face.resized(tuple(round(size * shrink) for size in face.height.shape))
 
 
 def _basis_images(images: np.ndarray) -> np.ndarray:
@@ -97,11 +105,9 @@ def _greedy(faces: list[Surface], lights: np.ndarray, n: int, method: str) -> li
 
 def _principal_coordinates(face: Surface, lights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The candidates' unit rays along the cone's principal axes, and the cone's energy along each axis."""
-    shrink = min(1.0, (_COARSE_PIXELS / face.height.size) ** 0.5)
-    face = face.resized(tuple(round(size * shrink) for size in face.height.shape))
     rays = unit_rows(render(face, hemisphere()))
-    energies, mixes = np.linalg.eigh(rays @ rays.T)
-    energies, mixes = np.maximum(energies[-_AXES:], 1e-5 * energies[-1]), mixes[:, -_AXES:]
+    energies, mixes = linalg.eigh(rays @ rays.T, subset_by_index=(len(rays) - _AXES, len(rays) - 1))
+    energies = np.maximum(energies, 1e-5 * energies[-1])
     axes = ((mixes / np.sqrt(energies)).T @ rays).reshape(-1, *face.height.shape)
     return ray_products(face, lights, axes).astype(np.float32), energies
 

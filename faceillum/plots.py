@@ -30,7 +30,10 @@ def for_display(image: np.ndarray, signed: bool = False) -> np.ndarray:
 
 
 def gallery(
-    rows: Mapping[str, Sequence[np.ndarray] | np.ndarray], titles: Sequence[str] = (), size: float = 1.25, signed: bool = False
+    rows: Mapping[str, Sequence[np.ndarray] | np.ndarray],
+    titles: Sequence[str] = (),
+    size: float = 1.25,
+    signed: bool = False,
 ) -> None:
     """Labelled rows of images. The titles run left to right, and on into later rows if there are more."""
     columns, first = max(map(len, rows.values())), next(iter(rows.values()))[0]

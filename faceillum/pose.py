@@ -41,9 +41,12 @@ def _features(region: np.ndarray, jitter: ArrayLike = (0, 0, 0, 0)) -> np.ndarra
     right, down, growth, roll = np.asarray(jitter)
     middle, shape = (_REGION - 1) / 2, (_WINDOW, _WINDOW)
     boxes = [Box(middle + right, middle + 5 + down, _BOX * size * np.exp(growth), roll) for size in _WINDOWS]
-    windows = [as_bytes(np.sqrt(warp(region, box.frame(_WINDOW, shape), shape).clip(0))) for box in boxes]
+    toned = np.sqrt(np.maximum(region, 0))
+    windows = [as_bytes(warp(toned, box.frame(_WINDOW, shape), shape)) for box in boxes]
     hog = cv2.HOGDescriptor(shape, (16, 16), (8, 8), (8, 8), 9, 1, -1, 0, 0.2, False, 64, True)
-    return unit_rows(np.sqrt([list(map(hog.compute, views)) for views in (windows, map(np.fliplr, windows))]))
+    return unit_rows(
+        np.sqrt([list(map(hog.compute, views)) for views in (windows, [cv2.flip(one, 1) for one in windows])])
+    )
 
 
 def _jitter(random: np.random.Generator) -> np.ndarray:
@@ -142,7 +145,7 @@ class YawEstimator(Learned):
         seen, mirrored = run_network(self.coefficients, features)[:, 0]
         yaw = float(sign * (seen - mirrored) / 2)
         beyond = run_network(self.coefficients, features, "beyond_").mean()
-        if beyond > (0.45 if abs(yaw) > 45 else 0.7):
+        if beyond > 0.7:
             side = "left" if yaw > 0 else "right"
             raise PoseRangeError(
                 f"the head is turned to the image's {side}, beyond the range of ±{MAX_YAW} degrees"

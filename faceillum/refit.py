@@ -18,7 +18,10 @@ def refit(yale: Path, pointing: Path, folder: Path) -> None:
     if len(faces.names) < 10:
         raise ValueError("the averages must cover at least ten people, so that none can be recovered")
     light = LightEstimator.fit(*light_examples(faces, copies=16))
-    turned = each(lambda row: photo_examples(read_image(row.file), row.yaw, row.Index, 4 if row.tilt else 8), posed.itertuples())
+    turned = each(
+        lambda row: photo_examples(read_image(row.file), row.yaw, row.Index, 4 if row.tilt else 8),
+        posed.itertuples(),
+    )
     pose = YawEstimator.fit([*turned, turned_examples(faces)])
     folder.mkdir(parents=True, exist_ok=True)
     for model in (

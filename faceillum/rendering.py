@@ -17,8 +17,8 @@ from .batch import single_threaded_blas
 from .directions import as_lights
 from .surfaces import Surface
 
-_CHUNK = 8  # images held at once by a thread: they stay in its cache
-_LIGHTS_PER_THREAD = 48
+_CHUNK_PIXELS = 2**18  # held at once by a thread: they stay in its cache
+_PIXELS_PER_THREAD = 3_000_000  # less work than this is not worth a thread
 _NOTHING = np.float32(-1e30)
 _CLEARANCE = np.float32(0.2)  # pixels of height, so that interpolation does not shadow its own pixel
 
@@ -68,6 +68,7 @@ def _in_chunks(
 ) -> list[Result]:
     """Call `consume(chunks, transposed)` on threads. Chunks are (indices, images) in a reused buffer."""
     x, y, z = np.moveaxis(surface.normals, -1, 0) * surface.albedo
+    chunk = max(4, _CHUNK_PIXELS // x.size)
     sideways = np.abs(lights[:, 0]) > np.abs(lights[:, 1])
 
     def chunks(indices: np.ndarray, transposed: bool) -> Chunks:
@@ -76,13 +77,13 @@ def _in_chunks(
         local = (lights[indices] * [1, -1, 1])[:, [1, 0, 2] if transposed else [0, 1, 2]].astype(
             "f", order="C"
         )
-        buffer = np.empty((min(_CHUNK, len(indices)), *layers.shape[1:]), np.float32)
-        for start in range(0, len(indices), _CHUNK):
-            some = local[start : start + _CHUNK]
+        buffer = np.empty((min(chunk, len(indices)), *layers.shape[1:]), np.float32)
+        for start in range(0, len(indices), chunk):
+            some = local[start : start + chunk]
             _sweep(layers, some, cast_shadows, buffer)
-            yield indices[start : start + _CHUNK], buffer[: len(some)]
+            yield indices[start : start + chunk], buffer[: len(some)]
 
-    threads = min(numba.config.NUMBA_NUM_THREADS, 1 + len(lights) // _LIGHTS_PER_THREAD)
+    threads = min(numba.config.NUMBA_NUM_THREADS, 1 + len(lights) * x.size // _PIXELS_PER_THREAD)
     jobs = [
         (chunks(part, transposed), transposed)
         for transposed in (False, True)

@@ -42,7 +42,10 @@ def measure(job, *works):
 
 
 def test_import():
-    measure("start Python and import", lambda: subprocess.run([sys.executable, "-c", "import faceillum"], check=True))
+    measure(
+        "start Python and import",
+        lambda: subprocess.run([sys.executable, "-c", "import faceillum"], check=True),
+    )
 
 
 def test_large_faces(faces, surface):
@@ -68,14 +71,20 @@ def test_large_photographs(photo, work):
 
 @pytest.mark.parametrize("method", ["residual", "volume"])
 def test_many_lights(surface, method):
-    works = (lambda count=count: fi.choose_lights(surface, 9, hemisphere(count), method) for count in (592, 5920))
+    works = (
+        lambda count=count: fi.choose_lights(surface, 9, hemisphere(count), method) for count in (592, 5920)
+    )
     measure(f"choose_lights, {method} (5,920 lights)", *works)
 
 
 def test_many_people():
     shapes = [head(seed) for seed in range(380)]
     images = [fi.render(shape, [0, 0, 1])[0] for shape in shapes]
-    measure("choose_lights (38, 380 people)", lambda: fi.choose_lights(shapes[:38]), lambda: fi.choose_lights(shapes))
+    measure(
+        "choose_lights (38, 380 people)",
+        lambda: fi.choose_lights(shapes[:38]),
+        lambda: fi.choose_lights(shapes),
+    )
     works = (lambda n=n: fi.Recognizer().fit(images[:n], range(n)).predict(images[:100]) for n in (38, 380))
     measure("Recognizer, fit and 100 probes (38, 380 people)", *works)
 
@@ -85,7 +94,11 @@ def test_many_photographs(tmp_path, photo):
     for number in range(1, 2000):
         shutil.copy(first, tmp_path / f"{number}.jpg")
     photos = list(list_photos(tmp_path).items())
-    measure("light_table (200, 2,000 files)", lambda: light_table(dict(photos[:200])), lambda: light_table(dict(photos)))
+    measure(
+        "light_table (200, 2,000 files)",
+        lambda: light_table(dict(photos[:200])),
+        lambda: light_table(dict(photos)),
+    )
 
 
 @pytest.mark.parametrize("notebook", notebooks(), ids=lambda path: path.stem)
@@ -94,7 +107,14 @@ def test_notebook_and_widget(tmp_path, notebook):
     content.cells.append(nbformat.v4.new_code_cell(MOVE_CONTROLS))
     nbformat.write(content, tmp_path / "in.ipynb")
     start = time.perf_counter()
-    result = papermill.execute_notebook(tmp_path / "in.ipynb", tmp_path / "out.ipynb", cwd=tmp_path, request_save_on_cell_execute=False)
+    result = papermill.execute_notebook(
+        tmp_path / "in.ipynb", tmp_path / "out.ipynb", cwd=tmp_path, request_save_on_cell_execute=False
+    )
     slowest = json.loads(result.cells[-1].outputs[-1].text)
     assert slowest > 0
-    record("notebooks", notebook=notebook.stem, seconds=time.perf_counter() - start, **{"slowest redraw (ms)": 1000 * slowest})
+    record(
+        "notebooks",
+        notebook=notebook.stem,
+        seconds=time.perf_counter() - start,
+        **{"slowest redraw (ms)": 1000 * slowest},
+    )
