@@ -59,9 +59,7 @@ def _eye_features(photo: np.ndarray, eyes: np.ndarray) -> np.ndarray:
 def _templates(faces: list[np.ndarray]) -> Coefficients:
     """The faces' mean local contrast, made symmetric, at two sizes."""
     means = {
-        f"by{shrink}": np.mean(
-            [_contrast(resize(face, (192 // shrink, 168 // shrink)), shrink) for face in faces], 0
-        )
+        f"by{shrink}": np.mean([_contrast(resize(face, (192 // shrink, 168 // shrink)), shrink) for face in faces], 0)
         for shrink in (2, 4)
     }
     return {name: (mean + mean[:, ::-1]) / 2 for name, mean in means.items()}
@@ -132,9 +130,7 @@ class Aligner(Learned):
                 around = around[: bottom - top + 2 * radius, : right - left + 2 * radius]
                 scores = similarity_map(around, average[top:bottom, left:right])
                 if shrink == 2:
-                    scores = (
-                        scores + similarity_map(around, average[top:bottom, left:right], deformable=True)
-                    ) / 2
+                    scores = (scores + similarity_map(around, average[top:bottom, left:right], deformable=True)) / 2
                 down, across = shrink * (np.indices(scores.shape) + start[::-1, None, None])
                 point[:] = usual + shrink * (start + peak(scores - stiffness * (down**2 + across**2)))
         return apply(cv2.invertAffineTransform(matrix), found)
@@ -157,9 +153,7 @@ class Aligner(Learned):
             return crop_matrix(self.locate(photo)[:2])
         matrix, points = crop_matrix(eyes), np.asarray(eyes)
         if (points < -0.5).any() or (points > photo.shape[1::-1]).any():
-            raise ValueError(
-                f"the eyes lie outside the {photo.shape[1]} x {photo.shape[0]} photograph; give (x, y)"
-            )
+            raise ValueError(f"the eyes lie outside the {photo.shape[1]} x {photo.shape[0]} photograph; give (x, y)")
         return matrix
 
     def align(self, photo: ArrayLike, eyes: ArrayLike | None = None) -> np.ndarray:

@@ -58,9 +58,7 @@ def each(
     if len(items) < 2:
         return [work(item) for item in items]
     with single_threaded_blas():
-        parallel = joblib.Parallel(
-            -1, prefer="threads", require="sharedmem" if local else None, return_as="generator"
-        )
+        parallel = joblib.Parallel(-1, prefer="threads", require="sharedmem" if local else None, return_as="generator")
         results = parallel(joblib.delayed(work)(item) for item in items)
         if progress and "TQDM_DISABLE" not in os.environ:
             from tqdm.auto import tqdm

@@ -13,9 +13,7 @@ from .images import FACE_SHAPE, require_light, resize, to_float, to_gray
 _MARGIN = 96  # pixels around the crop, for the forehead, the temples and the chin
 
 
-def carry_over(
-    photo: np.ndarray, matrix: np.ndarray | None, edit: Callable[[np.ndarray], np.ndarray]
-) -> np.ndarray:
+def carry_over(photo: np.ndarray, matrix: np.ndarray | None, edit: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     """Apply `edit` to the crop that `matrix` makes of a checked photograph; None means that it is the crop.
 
     The change is split into a gain, which keeps the photograph's own detail and colours, and a fill
@@ -36,9 +34,7 @@ def carry_over(
         region, change = out, resize(change, photo.shape)
     else:
         change[..., 1] *= 1 - 1 / np.maximum(blur(gain, 3), 1)  # lit parts keep their own detail
-        change = _fade_outward(
-            change, warp(photo, matrix + [0, 0, _MARGIN], tuple(np.add(FACE_SHAPE, 2 * _MARGIN)))
-        )
+        change = _fade_outward(change, warp(photo, matrix + [0, 0, _MARGIN], tuple(np.add(FACE_SHAPE, 2 * _MARGIN))))
         back = cv2.invertAffineTransform(matrix + [0, 0, _MARGIN])
         corners = back @ np.array([[x, y, 1] for x in (0, change.shape[1]) for y in (0, change.shape[0])]).T
         left, upper = np.maximum(corners.min(1), 0).astype(int)

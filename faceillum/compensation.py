@@ -92,23 +92,16 @@ class Compensator(Learned):
         exposures = frontals.mean((1, 2))
         average = np.mean(frontals / exposures[:, None, None], axis=0)
         by_light = np.unique(lights.round(3), axis=0, return_inverse=True)[1]
-        small = (
-            np.array([resize(image, _BASIS_SHAPE) for image in faces.images]) / exposures[person, None, None]
-        )
+        small = np.array([resize(image, _BASIS_SHAPE) for image in faces.images]) / exposures[person, None, None]
         means = np.sqrt([small[by_light == light].mean(0) for light in range(by_light.max() + 1)])
         basis = np.linalg.svd(unit_rows(np.concatenate([means, means[..., ::-1]])), full_matrices=False)[2]
         model = {"average": (average + average[:, ::-1]) / 2, "basis": compact(basis[:_BASIS_SIZE].T)}
-        rooms = [
-            resize(room_light(own.images, own.known_lights()), FACE_SHAPE)
-            for own in map(faces.of, faces.names)
-        ]
+        rooms = [resize(room_light(own.images, own.known_lights()), FACE_SHAPE) for own in map(faces.of, faces.names)]
 
         def example(index: int) -> tuple[np.ndarray, np.ndarray]:
             random = np.random.default_rng([seed, index])
             photo = resize(faces.images[index], FACE_SHAPE)
-            target = (
-                photo if lighting_subsets(lights[index]) == 1 else _follow(frontals[person[index]], photo)
-            )
+            target = photo if lighting_subsets(lights[index]) == 1 else _follow(frontals[person[index]], photo)
             if random.random() < _SOFT_SHARE:
                 share, tone = np.clip(random.uniform(-0.3, 1.1), 0, 1), random.uniform(0.45, 1)
                 shade = disguise(np.ones(FACE_SHAPE, np.float32), random)
@@ -117,9 +110,7 @@ class Compensator(Learned):
                     ((share * one / one.mean() + room) * shade).astype("f") ** tone for one in (photo, target)
                 )
             pixels = random.integers(0, photo.size, pixels_each)
-            return _features(photo, model)[pixels], (target / target.mean() - model["average"]).ravel()[
-                pixels
-            ]
+            return _features(photo, model)[pixels], (target / target.mean() - model["average"]).ravel()[pixels]
 
         features, targets = map(np.concatenate, zip(*each(example, range(len(faces)), local=True)))
         network = MLPRegressor(
@@ -172,9 +163,7 @@ class Compensator(Learned):
         lit, relit = blur(face / face.max(), 4) ** 2, np.maximum(relit, 0)
         return face + float(need) * (relit * (np.vdot(lit, face) / np.vdot(lit, relit)) - face)
 
-    def compensate(
-        self, image: ArrayLike, aligned: bool = False, eyes: ArrayLike | None = None
-    ) -> np.ndarray:
+    def compensate(self, image: ArrayLike, aligned: bool = False, eyes: ArrayLike | None = None) -> np.ndarray:
         photo = require_light(as_photo(image))
         matrix = None if aligned else Aligner().matrix(photo, eyes)
         return carry_over(photo, matrix, lambda face: self.relight(face, for_comparison=aligned))

@@ -28,9 +28,7 @@ def local_contrast(image: np.ndarray, sigma: float) -> np.ndarray:
 
 def gradients(image: np.ndarray) -> np.ndarray:
     """Derivatives along columns and along rows, (2, H, W)."""
-    return np.stack(
-        [cv2.Sobel(image, -1, dx, 1 - dx, scale=1 / 8, borderType=cv2.BORDER_REFLECT) for dx in (1, 0)]
-    )
+    return np.stack([cv2.Sobel(image, -1, dx, 1 - dx, scale=1 / 8, borderType=cv2.BORDER_REFLECT) for dx in (1, 0)])
 
 
 def as_bytes(image: np.ndarray) -> np.ndarray:

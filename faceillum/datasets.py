@@ -59,9 +59,7 @@ def load_faces(path: str | Path | None = None) -> Faces:
 
 def list_photos(path: str | Path) -> dict[str, Path]:
     """`list_files` without the notes, sidecars and videos that lie beside photographs."""
-    photos = {
-        name: file for name, file in list_files(path).items() if file.suffix.lower() not in _NOT_PHOTOGRAPHS
-    }
+    photos = {name: file for name, file in list_files(path).items() if file.suffix.lower() not in _NOT_PHOTOGRAPHS}
     if not photos:
         raise ValueError(f"there are no photographs in {path}")
     return photos
@@ -117,9 +115,7 @@ def _table_entries(table: Path) -> list[_Entry]:
         file = table.parent / Path(row["file"].replace("\\", "/")).expanduser()
         if not file.is_file():
             raise FileNotFoundError(f"{table.name}, line {line}: no such file: {row['file']}")
-        entries.append(
-            _Entry(file, row["person"], direction(*read_angles(table, line, row)) if lit else None)
-        )
+        entries.append(_Entry(file, row["person"], direction(*read_angles(table, line, row)) if lit else None))
     return entries
 
 
@@ -165,9 +161,7 @@ def _read_mat(file: Path) -> Faces:
     rows, labels = content["fea"], [np.ravel(label)[0] for label in content["gnd"].ravel()]
     side = math.isqrt(rows.shape[1])
     if rows.shape != (len(labels), side * side):
-        raise ValueError(
-            f"{file.name}: fea {rows.shape} is not one square image a row for gnd's {len(labels)}"
-        )
+        raise ValueError(f"{file.name}: fea {rows.shape} is not one square image a row for gnd's {len(labels)}")
     if not np.isfinite(rows).all():
         raise ValueError(f"{file.name}: fea holds NaN or infinite values")
     if rows.dtype.kind == "f" and rows.max() > 1:  # grey levels stored as doubles

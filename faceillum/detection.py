@@ -83,17 +83,13 @@ def _cascade(name: str) -> Iterator[cv2.CascadeClassifier]:
                   (Path(sys.prefix), "Library/etc/haarcascades")]  # fmt: skip
         files = [file for root, folder in places for file in root.glob(f"{folder}/haarcascade_{name}.xml")]
         if not files:
-            raise FileNotFoundError(
-                "OpenCV's cascades are missing: install opencv-contrib-python-headless"
-            ) from None
+            raise FileNotFoundError("OpenCV's cascades are missing: install opencv-contrib-python-headless") from None
         cascade = cv2.CascadeClassifier(str(files[0]))
     yield cascade
     _idle[name].put(cascade)
 
 
-def _search(
-    image: np.ndarray, name: str, largest: int, step: float, votes: int, roll: float = 0
-) -> list[Box]:
+def _search(image: np.ndarray, name: str, largest: int, step: float, votes: int, roll: float = 0) -> list[Box]:
     turn = cv2.getRotationMatrix2D((image.shape[1] / 2, image.shape[0] / 2), -roll, 1)
     if roll:
         image = cv2.warpAffine(image, turn, image.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
@@ -113,9 +109,7 @@ def _attempts(gray: np.ndarray, side: int) -> Iterator[list[Box]]:
     if side < _THOROUGH or side == _SEARCH_SIDES[-1]:
         return
     mirrored = _search(cv2.flip(plain, 1), _PROFILE, largest, 1.15, 3)
-    yield _search(plain, _PROFILE, largest, 1.15, 3) + [
-        box._replace(x=plain.shape[1] - 1 - box.x) for box in mirrored
-    ]
+    yield _search(plain, _PROFILE, largest, 1.15, 3) + [box._replace(x=plain.shape[1] - 1 - box.x) for box in mirrored]
     gray = np.maximum(gray, 0)
     softened = as_bytes(np.sqrt(gray))
     lifted = as_bytes(np.minimum(gray / (blur(gray, 4) + 0.02 * gray.mean() + 1e-30), 1.2))
@@ -123,9 +117,7 @@ def _attempts(gray: np.ndarray, side: int) -> Iterator[list[Box]]:
         yield _search(image, _FRONTAL, largest, 1.15 if fine else 1.06, votes)
     for roll in (14, 28):
         for image in [softened] if fine else [softened, lifted]:
-            yield [
-                box for sign in (-1, 1) for box in _search(image, _FRONTAL, largest, 1.12, votes, sign * roll)
-            ]
+            yield [box for sign in (-1, 1) for box in _search(image, _FRONTAL, largest, 1.12, votes, sign * roll)]
 
 
 def find_face(photo: np.ndarray) -> Box:
@@ -142,7 +134,5 @@ def find_face(photo: np.ndarray) -> Box:
         scale_y, scale_x = np.array(photo.shape[:2]) / shape
         if boxes := next(filter(None, _attempts(gray, target)), None):
             x, y, size, roll = max(boxes, key=lambda box: box.size)
-            return Box(
-                (x - margin + 0.5) * scale_x - 0.5, (y - margin + 0.5) * scale_y - 0.5, size * scale_x, roll
-            )
+            return Box((x - margin + 0.5) * scale_x - 0.5, (y - margin + 0.5) * scale_y - 0.5, size * scale_x, roll)
     raise NoFaceError

@@ -80,9 +80,7 @@ def hemisphere(count: int = 592) -> np.ndarray:
 
 def yale_lights() -> np.ndarray:
     """The 64 directions of Yale B's rig, frontal first."""
-    pairs = [
-        (side, up) for across, ups in _YALE_RIG.items() for side in sorted({across, -across}) for up in ups
-    ]
+    pairs = [(side, up) for across, ups in _YALE_RIG.items() for side in sorted({across, -across}) for up in ups]
     return direction(*np.transpose(pairs))
 
 

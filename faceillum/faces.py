@@ -28,9 +28,7 @@ class Faces:
 
     def __repr__(self) -> str:
         kind = "synthetic images" if self.synthetic else "photographs"
-        lit = (
-            "no light directions" if self.lights is None else f"{len(np.unique(self.lights, axis=0))} lights"
-        )
+        lit = "no light directions" if self.lights is None else f"{len(np.unique(self.lights, axis=0))} lights"
         rows, columns = self.images.shape[1:]
         people = "1 person" if len(self.names) == 1 else f"{len(self.names)} people"
         return f"{len(self)} {kind} of {people}, {columns} x {rows} pixels, {lit}"
@@ -67,9 +65,7 @@ class Faces:
 
     def folds(self, count: int) -> list[np.ndarray]:
         """Masks that split the photographs by person, dealt in the order of `names`."""
-        return [
-            np.isin(self.people, self.names[start::count]) for start in range(min(count, len(self.names)))
-        ]
+        return [np.isin(self.people, self.names[start::count]) for start in range(min(count, len(self.names)))]
 
     def modelling(self) -> np.ndarray:
         """Mask of the photographs that shapes come from: subset 1, widened for anyone it cannot determine."""
@@ -84,6 +80,4 @@ class Faces:
         """The surface of everyone who has one, by photometric stereo on `modelling()`."""
         used = self[self.modelling()]
         people = [used.of(name) for name in used.names]
-        return dict(
-            zip(used.names, each(lambda one: face_surface(one.images, one.known_lights()), people, progress))
-        )
+        return dict(zip(used.names, each(lambda one: face_surface(one.images, one.known_lights()), people, progress)))

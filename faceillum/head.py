@@ -40,9 +40,7 @@ def head(seed: int | None = None, portrait: bool = False) -> Surface:
     y = (
         FACE_IN_PORTRAIT[0].start + _EYE_ROW - np.arange(PORTRAIT_SHAPE[0], dtype="f")[window[0], None]
     ) / PIXELS_PER_MM
-    x = (
-        np.arange(PORTRAIT_SHAPE[1], dtype="f")[None, window[1]] - (PORTRAIT_SHAPE[1] - 1) / 2
-    ) / PIXELS_PER_MM
+    x = (np.arange(PORTRAIT_SHAPE[1], dtype="f")[None, window[1]] - (PORTRAIT_SHAPE[1] - 1) / 2) / PIXELS_PER_MM
     side = np.abs(x)
 
     def bump(at_x: float, at_y: float | np.ndarray, wide: float, tall: float) -> np.ndarray:
@@ -86,17 +84,11 @@ def head(seed: int | None = None, portrait: bool = False) -> Surface:
 
     paint(max(vary(0.05, 0.12), 0) * _step(base - 3 - y + 0.25 * side, 6), 0.3 * skin)  # stubble
     upper = full * taper * (7.5 - 1.8 * np.exp(-((x / 3.5) ** 2)))
-    paint(
-        _step(line + upper - y) * _step(y - line + 9.5 * full * taper**0.7) * _step(span - side), 0.7 * skin
-    )
+    paint(_step(line + upper - y) * _step(y - line + 9.5 * full * taper**0.7) * _step(span - side), 0.7 * skin)
     paint(parting, 0.2 * skin)
     paint(1.2 * bump(wing - 4, base + 1.5, 4, 2), 0.2 * skin)  # nostrils
     arch = vary(18, 1.4) - vary(0.011, 0.003) * (side - 36) ** 2
-    brow = (
-        _step(vary(3.2, 0.5) * (1.3 - side / 90) - np.abs(y - arch), 1.3)
-        * _step(side - 11, 3)
-        * _step(56 - side, 4)
-    )
+    brow = _step(vary(3.2, 0.5) * (1.3 - side / 90) - np.abs(y - arch), 1.3) * _step(side - 11, 3) * _step(56 - side, 4)
     paint(brow, skin * vary(0.38, 0.08) * (1 + mottle(2, 0.3)))
     across, gap = (side - _EYE_X) / vary(13.5, 0.6), vary(4.8, 0.45)
     lid = gap * (1 - across**2)

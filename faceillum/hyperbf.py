@@ -40,9 +40,7 @@ def modulate(diffuse: np.ndarray, lights: ArrayLike, ambient: float = AMBIENT) -
 def receptive_fields(shape: tuple[int, ...] = FACE_SHAPE) -> np.ndarray:
     """Fig. 2's four Gaussian weights, (4, H, W), each summing to one."""
     y, x = ((np.arange(size) + 0.5) * usual / size - 0.5 for size, usual in zip(shape, FACE_SHAPE))
-    fields = np.exp(
-        [-((x - cx) ** 2 / sx**2 + (y[:, None] - cy) ** 2 / sy**2) / 2 for cx, cy, sx, sy in _FIELDS]
-    )
+    fields = np.exp([-((x - cx) ** 2 / sx**2 + (y[:, None] - cy) ** 2 / sy**2) / 2 for cx, cy, sx, sy in _FIELDS])
     return (fields / fields.sum((1, 2), keepdims=True)).astype(np.float32)
 
 
@@ -84,9 +82,7 @@ class HyperBF(RegressorMixin, BaseEstimator):
             return np.r_[random.normal(0, 0.1, self.centres), np.full(inputs.shape[1], 1.5), centres.ravel()]
 
         with single_threaded_blas():
-            fits = [
-                least_squares(errors, start(), jacobian, ftol=1e-4, max_nfev=100) for _ in range(self.starts)
-            ]
+            fits = [least_squares(errors, start(), jacobian, ftol=1e-4, max_nfev=100) for _ in range(self.starts)]
         self.parameters_ = min(fits, key=lambda fit: fit.cost).x
         self.parameters_[: self.centres] *= scale
         return self
@@ -112,15 +108,11 @@ class HyperBFLight:
         lights, face = light_grid(10), require_light(to_gray(diffuse))
         inputs = np.tile(field_responses(modulate((face + face[:, ::-1]) / 2, lights)), (4, 1))
         inputs = unit_rows(inputs * np.random.default_rng(seed).lognormal(0, spread, inputs.shape))
-        self.networks = [
-            HyperBF(centres, seed=seed).fit(inputs, np.tile(angle, 4)) for angle in angles(lights)
-        ]
+        self.networks = [HyperBF(centres, seed=seed).fit(inputs, np.tile(angle, 4)) for angle in angles(lights)]
 
     def predict(self, images: Iterable[ArrayLike]) -> np.ndarray:
         """Unit lights (N, 3) of aligned faces, averaged with their mirror images' for symmetry."""
         faces = as_stack(images)
         inputs = field_responses(faces)
-        across, up = (
-            [network.predict(x) for x in (inputs, inputs[:, [1, 0, 3, 2]])] for network in self.networks
-        )
+        across, up = ([network.predict(x) for x in (inputs, inputs[:, [1, 0, 3, 2]])] for network in self.networks)
         return direction((across[0] - across[1]) / 2, (up[0] + up[1]) / 2)

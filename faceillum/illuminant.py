@@ -44,9 +44,7 @@ def light_examples(faces: Faces, copies: int = 10, seed: int = 0) -> tuple[np.nd
             image, share, hard = images[index], 1.0, random.random() < 0.3
             if hard:
                 room, share = rooms[random.integers(8)], np.clip(random.uniform(-0.15, 1.25), 0, 1)
-                image = disguise(
-                    float(share / image.mean()) * image + float((1 - share) / room.mean()) * room, random
-                )
+                image = disguise(float(share / image.mean()) * image + float((1 - share) / room.mean()) * room, random)
             image, rotation = nudge(image, relief, random)
             image = other_camera(image, random) if hard else image
             target = np.r_[rotation @ lights[index] * min(1, 4 * share), share]
@@ -67,16 +65,12 @@ class LightEstimator(Learned):
     def fit(cls, features: np.ndarray, targets: np.ndarray, seed: int = 0) -> Self:
         """Learn from `light_examples`."""
         rows = features.reshape(-1, features.shape[-1])
-        return cls(
-            fit_network(rows, targets.reshape(-1, 4), 128, 2400, sharpness=2.5, penalty=1e-6, seed=seed)
-        )
+        return cls(fit_network(rows, targets.reshape(-1, 4), 128, 2400, sharpness=2.5, penalty=1e-6, seed=seed))
 
     def estimate(self, face: np.ndarray) -> tuple[np.ndarray, float]:
         """An aligned grey face's unit light, and the share of its brightness that comes from that light."""
         small = resize(face, _SHAPE)
-        seen, mirrored = run_network(
-            self.coefficients, np.array([_features(small), _features(small[:, ::-1])])
-        )
+        seen, mirrored = run_network(self.coefficients, np.array([_features(small), _features(small[:, ::-1])]))
         both = (seen + mirrored * _MIRROR) / 2
         return unit(both[:3]), float(np.clip(both[3], 0, 1))
 

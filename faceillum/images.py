@@ -78,9 +78,7 @@ def write_copy(path: Path, image: np.ndarray, original: Image.Image) -> None:
     profile = None if original.mode == "CMYK" else original.info.get("icc_profile")
     path.parent.mkdir(parents=True, exist_ok=True)
     quality = {"quality": 95} if original.format in _LOSSY else {}
-    picture.save(
-        path, "JPEG" if original.format == "MPO" else original.format, icc_profile=profile, **quality
-    )
+    picture.save(path, "JPEG" if original.format == "MPO" else original.format, icc_profile=profile, **quality)
 
 
 def list_files(path: str | Path) -> dict[str, Path]:
@@ -118,9 +116,7 @@ def as_photo(image: ArrayLike) -> np.ndarray:
     if values.dtype in (np.uint8, np.uint16):
         return values
     if values.dtype.kind in "ui":  # wide integers do not state their range
-        return (values / next(2**bits - 1 for bits in (8, 16, 32, 64) if int(values.max()) < 2**bits)).astype(
-            "f"
-        )
+        return (values / next(2**bits - 1 for bits in (8, 16, 32, 64) if int(values.max()) < 2**bits)).astype("f")
     if not np.isfinite(values).all():
         raise ValueError("the image holds NaN or infinite values")
     return values.astype(np.float32, copy=False)
@@ -128,11 +124,7 @@ def as_photo(image: ArrayLike) -> np.ndarray:
 
 def to_float(image: ArrayLike) -> np.ndarray:
     values = as_photo(image)
-    return (
-        values
-        if values.dtype == np.float32
-        else np.divide(values, np.iinfo(values.dtype).max, dtype=np.float32)
-    )
+    return values if values.dtype == np.float32 else np.divide(values, np.iinfo(values.dtype).max, dtype=np.float32)
 
 
 def to_gray(image: ArrayLike) -> np.ndarray:
@@ -152,9 +144,7 @@ def require_light(image: np.ndarray, name: str = "the image") -> np.ndarray:
 def as_list(images: Iterable[ArrayLike]) -> list[np.ndarray]:
     """Checked grey images, none all black, of any sizes."""
     if isinstance(images, np.ndarray) and (images.ndim == 2 or images.ndim == 3 and images.shape[2] <= 4):
-        raise ValueError(
-            f"expected a stack (N, H, W), not shape {images.shape}; put a single image in a list"
-        )
+        raise ValueError(f"expected a stack (N, H, W), not shape {images.shape}; put a single image in a list")
     grays = [require_light(to_gray(image), f"image {index}") for index, image in enumerate(images)]
     if not grays:
         raise ValueError("there are no images")

@@ -42,9 +42,7 @@ def choose_lights(
     if not 1 <= n <= len(lights):
         raise ValueError(f"cannot choose {n} lights among {len(lights)} candidates")
     faces = [_coarse(face) for face in faces]
-    return lights[
-        _least_residual(faces, lights, n) if method == "residual" else _greedy(faces, lights, n, method)
-    ]
+    return lights[_least_residual(faces, lights, n) if method == "residual" else _greedy(faces, lights, n, method)]
 
 
 def cone_residual(surface: Surface, lights: ArrayLike) -> float:

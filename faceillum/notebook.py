@@ -64,9 +64,7 @@ class Run:
         """The photographs in a file or folder, apart from this project's own outputs inside it."""
         root, outputs = as_path(path).resolve(), [self.out / "compensated", self.out / "figures"]
         if self.number == "07" and root.is_relative_to(outputs[0]):
-            raise ValueError(
-                f"the corrected copies would overwrite the photographs in {root}; choose another out"
-            )
+            raise ValueError(f"the corrected copies would overwrite the photographs in {root}; choose another out")
         ours = [folder for folder in outputs if not root.is_relative_to(folder)]
         listed = list_photos(root).items()
         return {name: file for name, file in listed if not any(map(file.is_relative_to, ours))}

@@ -74,15 +74,8 @@ def photo_examples(photo: ArrayLike, yaw: float, seed: int = 0, copies: int = 4)
             behind = np.clip((np.hypot(x / random.uniform(0.42, 0.6), y / 0.7) - 1) * 15, 0, 1)
             image = image + behind * (_wall(region, random) - image)
         if random.random() < 0.2:
-            edge = (
-                x
-                - random.normal(0, 0.1)
-                + random.normal(0, 0.3) * y
-                + 0.05 * smooth_noise(x.shape, 10, random)
-            )
-            image = (image * (1 + random.uniform(-0.8, 0.8) * np.tanh(edge * random.uniform(3, 15)))).astype(
-                "f"
-            )
+            edge = x - random.normal(0, 0.1) + random.normal(0, 0.3) * y + 0.05 * smooth_noise(x.shape, 10, random)
+            image = (image * (1 + random.uniform(-0.8, 0.8) * np.tanh(edge * random.uniform(3, 15)))).astype("f")
         if random.random() < 0.15:
             image = other_camera(image, random)
         features.append(_features(image, _jitter(random)))
@@ -108,9 +101,7 @@ def turned_examples(faces: Faces, count: int = 600, seed: int = 0) -> Examples:
         solid = turn((height > 0.5) * 1.0, height - height[63, 57], yaw)
         image = turn(np.pad(image, margins, "edge"), height - height[63, 57], yaw)
         features.append(
-            _features(
-                other_camera(image + (1 - solid) * (_wall(face, random) - image), random), _jitter(random)
-            )
+            _features(other_camera(image + (1 - solid) * (_wall(face, random) - image), random), _jitter(random))
         )
     return np.array(features), yaws
 
@@ -131,12 +122,8 @@ class YawEstimator(Learned):
         features, size = features.reshape(len(both), -1), np.abs(both)
         # Labels at 60 degrees are the least reliable, so neither network learns from them.
         within, clear = size <= MAX_YAW - 10, np.abs(size - MAX_YAW) >= 10
-        yaw = fit_network(
-            features[within], both[within, None], 64, 1000, sharpness=1, penalty=1e-5, seed=seed
-        )
-        beyond = fit_network(
-            features[clear], 1.0 - within[clear, None], 48, 400, sharpness=1, penalty=1e-5, seed=seed
-        )
+        yaw = fit_network(features[within], both[within, None], 64, 1000, sharpness=1, penalty=1e-5, seed=seed)
+        beyond = fit_network(features[clear], 1.0 - within[clear, None], 48, 400, sharpness=1, penalty=1e-5, seed=seed)
         return cls(yaw | {f"beyond_{name}": values for name, values in beyond.items()})
 
     def estimate(self, photo: ArrayLike) -> float:
@@ -147,9 +134,7 @@ class YawEstimator(Learned):
         beyond = run_network(self.coefficients, features, "beyond_").mean()
         if beyond > 0.7:
             side = "left" if yaw > 0 else "right"
-            raise PoseRangeError(
-                f"the head is turned to the image's {side}, beyond the range of ±{MAX_YAW} degrees"
-            )
+            raise PoseRangeError(f"the head is turned to the image's {side}, beyond the range of ±{MAX_YAW} degrees")
         return float(np.clip(yaw, -MAX_YAW, MAX_YAW))
 
 

@@ -69,9 +69,7 @@ def _match(padded: np.ndarray, gallery: np.ndarray) -> np.ndarray:
 
 
 def _similarities(face: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-    return _match(
-        cv2.copyMakeBorder(_detail(face), *[_REACH] * 2, *[2 * _REACH] * 2, cv2.BORDER_CONSTANT), gallery
-    )
+    return _match(cv2.copyMakeBorder(_detail(face), *[_REACH] * 2, *[2 * _REACH] * 2, cv2.BORDER_CONSTANT), gallery)
 
 
 class Recognizer(ClassifierMixin, BaseEstimator):
@@ -112,7 +110,5 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         scores = self.decision_function(images)
         names = self.classes_[scores.argmax(1)]
         return (
-            names
-            if self.threshold is None
-            else np.where(scores.max(1) < self.threshold, UNKNOWN, names.astype(object))
+            names if self.threshold is None else np.where(scores.max(1) < self.threshold, UNKNOWN, names.astype(object))
         )

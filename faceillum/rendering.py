@@ -74,9 +74,7 @@ def _in_chunks(
     def chunks(indices: np.ndarray, transposed: bool) -> Chunks:
         planes = [-y.T, x.T, z.T, surface.height.T] if transposed else [x, -y, z, surface.height]
         layers = np.array(planes, np.float32, order="C")
-        local = (lights[indices] * [1, -1, 1])[:, [1, 0, 2] if transposed else [0, 1, 2]].astype(
-            "f", order="C"
-        )
+        local = (lights[indices] * [1, -1, 1])[:, [1, 0, 2] if transposed else [0, 1, 2]].astype("f", order="C")
         buffer = np.empty((min(chunk, len(indices)), *layers.shape[1:]), np.float32)
         for start in range(0, len(indices), chunk):
             some = local[start : start + chunk]
@@ -118,9 +116,7 @@ def render(surface: Surface, lights: ArrayLike, cast_shadows: bool = True) -> np
     return out
 
 
-def render_sums(
-    surface: Surface, lights: ArrayLike, weights: ArrayLike, cast_shadows: bool = True
-) -> np.ndarray:
+def render_sums(surface: Surface, lights: ArrayLike, weights: ArrayLike, cast_shadows: bool = True) -> np.ndarray:
     """Eq. 2: weighted sums (M, H, W) of the images under K lights, never holding them all. Weights are (M, K)."""
     vectors = as_lights(lights).reshape(-1, 3)
     mix = np.atleast_2d(np.asarray(weights, np.float32))
@@ -132,11 +128,7 @@ def render_sums(
         total = np.zeros((len(mix), rows * columns), np.float32)
         for indices, images in chunks:
             total += mix[:, indices] @ images.reshape(len(images), -1)
-        return (
-            total.reshape(-1, columns, rows).swapaxes(1, 2)
-            if transposed
-            else total.reshape(-1, rows, columns)
-        )
+        return total.reshape(-1, columns, rows).swapaxes(1, 2) if transposed else total.reshape(-1, rows, columns)
 
     return np.ascontiguousarray(np.sum(_in_chunks(surface, vectors, cast_shadows, add_up), axis=0))
 

@@ -32,13 +32,9 @@ def defaults(notebook: Path) -> dict[str, Any]:
 
 
 def _select(names: list[str]) -> list[Path]:
-    known = {
-        alias: file for file in notebooks() for alias in (file.name[:2], file.name[1], file.stem, file.name)
-    }
+    known = {alias: file for file in notebooks() for alias in (file.name[:2], file.name[1], file.stem, file.name)}
     if unknown := [name for name in names if name not in known]:
-        raise ValueError(
-            f"no notebook {unknown[0]}; there are {', '.join(file.stem for file in notebooks())}"
-        )
+        raise ValueError(f"no notebook {unknown[0]}; there are {', '.join(file.stem for file in notebooks())}")
     return sorted({known[name] for name in names}) or notebooks()
 
 
@@ -73,9 +69,7 @@ def run(names: list[str], given: dict[str, str], out: Path) -> None:
     parameters = {name: _parse(name, text, known) for name, text in given.items()} | {"out": str(out)}
     for target in (out / notebook.name for notebook in chosen):
         if target.exists() and b'"injected-parameters"' not in target.read_bytes():
-            raise ValueError(
-                f"{target} is not the result of a run, and would be overwritten; choose another --out"
-            )
+            raise ValueError(f"{target} is not the result of a run, and would be overwritten; choose another --out")
     out.mkdir(parents=True, exist_ok=True)
     for notebook, own in chosen.items():
         with tempfile.TemporaryDirectory(prefix=".running-", dir=out) as staging:
@@ -95,9 +89,7 @@ def run(names: list[str], given: dict[str, str], out: Path) -> None:
             except papermill.PapermillExecutionError as error:
                 raise ValueError(f"{notebook.stem} failed: {error.ename}: {error.evalue}") from None
             except DeadKernelError:
-                raise ValueError(
-                    f"{notebook.stem} stopped: it was interrupted, or ran out of memory"
-                ) from None
+                raise ValueError(f"{notebook.stem} stopped: it was interrupted, or ran out of memory") from None
             except KeyboardInterrupt:
                 raise ValueError(f"{notebook.stem} was interrupted") from None
             finally:
@@ -126,9 +118,7 @@ def main(arguments: list[str] | None = None) -> None:
     running.add_argument("--data", metavar="PATH", help="aligned faces: a folder, zip, CSV or .mat file")
     running.add_argument("--photos", metavar="PATH", help="a whole photograph, or a folder of them")
     running.add_argument("--out", metavar="DIR", type=Path, default=Path("results"))
-    running.add_argument(
-        "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="a parameter"
-    )
+    running.add_argument("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="a parameter")
     commands.add_parser("copy", help="copy the notebooks into a folder").add_argument("folder", type=Path)
     refitting = commands.add_parser("refit", help="refit the shipped coefficients into a folder")
     for name in ("yale", "pointing", "folder"):
@@ -137,9 +127,7 @@ def main(arguments: list[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         if options.command == "run":
-            paths = {
-                name: path for name in ("data", "photos") if (path := getattr(options, name)) is not None
-            }
+            paths = {name: path for name in ("data", "photos") if (path := getattr(options, name)) is not None}
             run(options.notebooks, dict(options.p) | paths, options.out)
         elif options.command == "copy":
             copy(options.folder.expanduser())

@@ -26,9 +26,7 @@ class Surface:
             setattr(self, name, values)
         shapes = self.albedo.shape, self.normals.shape, self.height.shape
         if len(shapes[0]) != 2 or not self.albedo.size or shapes[1:] != ((*shapes[0], 3), shapes[0]):
-            raise ValueError(
-                f"albedo, normals and height must have sizes (H, W), (H, W, 3), (H, W), not {shapes}"
-            )
+            raise ValueError(f"albedo, normals and height must have sizes (H, W), (H, W, 3), (H, W), not {shapes}")
 
     @classmethod
     def from_height(cls, height: np.ndarray, albedo: ArrayLike = 1.0) -> "Surface":

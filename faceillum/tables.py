@@ -29,9 +29,7 @@ def read_table(path: Path, required: tuple[str, ...]) -> dict[int, dict[str, str
     text = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     for delimiter in ",;\t|":
         reader = csv.reader(io.StringIO(str(text or ""), None), delimiter=delimiter, skipinitialspace=True)
-        header = next(
-            (names for row in reader if set(required) <= set(names := list(map(_column_name, row)))), None
-        )
+        header = next((names for row in reader if set(required) <= set(names := list(map(_column_name, row)))), None)
         if header is None:
             continue
         if twice := [name for name in (*required, "azimuth", "elevation") if header.count(name) > 1]:
@@ -40,9 +38,7 @@ def read_table(path: Path, required: tuple[str, ...]) -> dict[int, dict[str, str
         for row in reader:
             cells = [cell.strip() for cell in row] + [""] * len(header)
             if any(cells[len(header) :]):
-                raise ValueError(
-                    f"{path.name}, line {reader.line_num}: more cells than the header has columns"
-                )
+                raise ValueError(f"{path.name}, line {reader.line_num}: more cells than the header has columns")
             if any(cells) and list(map(_column_name, row)) != header:
                 rows[reader.line_num] = dict(zip(header, cells))
         if not rows:
@@ -62,9 +58,7 @@ def read_angles(path: Path, line: int, row: dict[str, str]) -> tuple[float, floa
                 return value
         except ValueError:
             pass
-        raise ValueError(
-            f"{path.name}, line {line}: {column} '{cell}' is not a number of degrees within ±{limit}"
-        )
+        raise ValueError(f"{path.name}, line {line}: {column} '{cell}' is not a number of degrees within ±{limit}")
 
     return degrees("azimuth", 360), degrees("elevation", 90)
 

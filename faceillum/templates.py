@@ -52,9 +52,7 @@ def similarity_map(image: np.ndarray, template: np.ndarray, deformable: bool = F
     if template.shape[0] > image.shape[0] or template.shape[1] > image.shape[1]:
         raise ValueError(f"the template's size {template.shape} exceeds the image's {image.shape}")
     standard = (template - template.mean()) / (template.std() + 1e-12)
-    return _similarities(
-        np.pad(image, 1, "edge").astype("f", order="C"), standard.astype("f", order="C"), deformable
-    )
+    return _similarities(np.pad(image, 1, "edge").astype("f", order="C"), standard.astype("f", order="C"), deformable)
 
 
 def peak(scores: np.ndarray) -> np.ndarray:

@@ -18,9 +18,7 @@ def gram_matrices(images: np.ndarray, harmonics: np.ndarray) -> tuple[np.ndarray
     lengths = np.sqrt(np.maximum(np.diag(products), 1e-60))
     products /= np.outer(lengths, lengths)
     across = products[:count, count:]
-    return products[:count, :count].copy(), across @ np.linalg.pinv(
-        products[count:, count:], 1e-10
-    ) @ across.T
+    return products[:count, :count].copy(), across @ np.linalg.pinv(products[count:, count:], 1e-10) @ across.T
 
 
 def plane_distance(volume: ArrayLike, projected: ArrayLike) -> np.ndarray:

@@ -36,10 +36,7 @@ class BrunelliCompensator:
     def correspondence(self, face: np.ndarray, relit: np.ndarray) -> np.ndarray:
         """Eq. 7's map M: the four bands, refined by optical flow against the reference under the same light."""
         bands = band_map(self.aligner.features(face), self.landmarks)
-        pair = [
-            as_bytes(local_contrast(blur(one, 1) + 0.1 * one.mean(), 8))
-            for one in (face, sample(relit, bands))
-        ]
+        pair = [as_bytes(local_contrast(blur(one, 1) + 0.1 * one.mean(), 8)) for one in (face, sample(relit, bands))]
         flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST).calc(*pair, None)
         return sample(bands, _GRID + blur(flow, 12))
 

@@ -26,18 +26,14 @@ def _show(row: ipywidgets.HBox, panels: Panels) -> None:
             image = resize(image, (2 * _HEIGHT, max(1, 2 * _HEIGHT * image.shape[1] // len(image))))
         pixels = (255 * for_display(image)).astype(np.uint8)
         box.children[0].value = caption
-        box.children[1].value = cv2.imencode(".png", pixels[..., ::-1] if pixels.ndim == 3 else pixels)[
-            1
-        ].tobytes()
+        box.children[1].value = cv2.imencode(".png", pixels[..., ::-1] if pixels.ndim == 3 else pixels)[1].tobytes()
 
 
 def explore(draw: Callable[..., Panels], **ranges: Any) -> ipywidgets.VBox:
     """A control for each argument of `draw`, which starts at its default. Ranges are as for `interact`."""
     row, controls = ipywidgets.HBox(layout={"flex_flow": "row wrap"}), {}
     for name, parameter in inspect.signature(draw).parameters.items():
-        control = ipywidgets.interactive.widget_from_abbrev(
-            ranges.get(name, parameter.default), parameter.default
-        )
+        control = ipywidgets.interactive.widget_from_abbrev(ranges.get(name, parameter.default), parameter.default)
         control.description, control.style.description_width = name.replace("_", " "), "initial"
         controls[name] = control
 

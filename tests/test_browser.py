@@ -44,9 +44,7 @@ def lab(tmp_path_factory):
         "--expose-app-in-browser",
         "--LabApp.extension_manager=readonly",
     ]
-    server = subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *options], cwd=home / "notebooks", env=environment
-    )
+    server = subprocess.Popen([sys.executable, "-m", "jupyterlab", *options], cwd=home / "notebooks", env=environment)
     try:
         while not (found := [file for file in home.glob("jpserver-*.json") if file.stat().st_size]):
             assert server.poll() is None
@@ -79,7 +77,7 @@ def test_notebook_runs_and_every_control_changes_its_picture(lab, name, album):
             before = pictures()
             action()
             page.wait_for_function(
-                "before => [...document.querySelectorAll('img.widget-image')].some(image => !before.includes(image.src))",
+                "old => [...document.querySelectorAll('img.widget-image')].some(image => !old.includes(image.src))",
                 arg=before,
                 timeout=20_000,
             )
@@ -89,9 +87,7 @@ def test_notebook_runs_and_every_control_changes_its_picture(lab, name, album):
         sliders = page.locator(".noUi-handle").all()
         assert len(sliders) >= 2
         for slider in sliders:
-            changes(
-                lambda slider=slider: [slider.press(key) for key in ["ArrowRight"] * 6 + ["ArrowLeft"] * 2]
-            )
+            changes(lambda slider=slider: [slider.press(key) for key in ["ArrowRight"] * 6 + ["ArrowLeft"] * 2])
         for checkbox in page.locator(".widget-checkbox input").all():
             changes(checkbox.click)
         if name >= "06":
@@ -103,12 +99,8 @@ def test_notebook_runs_and_every_control_changes_its_picture(lab, name, album):
                 expect(page.locator(".widget-label", has_text=file.name)).to_be_attached(timeout=20_000)
             assert len(pictures()) > count
 
-        assert not page.locator(
-            "[data-mime-type='application/vnd.jupyter.stderr'], mjx-merror"
-        ).all_inner_texts()
-        assert not any(
-            trouble in page.inner_text("body") for trouble in ("model not found", "Loading widget")
-        )
+        assert not page.locator("[data-mime-type='application/vnd.jupyter.stderr'], mjx-merror").all_inner_texts()
+        assert not any(trouble in page.inner_text("body") for trouble in ("model not found", "Loading widget"))
         if folder := os.environ.get("FACEILLUM_SCREENSHOTS"):
             page.set_viewport_size({"width": 1200, "height": 14_000})
             page.wait_for_timeout(1500)

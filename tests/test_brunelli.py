@@ -50,16 +50,12 @@ def test_local_contrast_is_bounded_and_ignores_exposure(faces):
 def test_hyperbf_fits_a_gaussian():
     inputs = np.random.default_rng(0).random((200, 4))
     targets = 30 * np.exp(-((inputs - 0.4) ** 2) @ [4, 1, 2, 0.5])
-    assert (
-        np.abs(HyperBF(2).fit(inputs[:150], targets[:150]).predict(inputs[150:]) - targets[150:]).max() < 0.5
-    )
+    assert np.abs(HyperBF(2).fit(inputs[:150], targets[:150]).predict(inputs[150:]) - targets[150:]).max() < 0.5
 
 
 def test_the_papers_light_and_compensation_work_on_someone_else(faces):
     assert (len(light_grid()), len(light_grid(10))) == (625, 169)
-    np.testing.assert_allclose(
-        field_responses(faces.images[:3]), field_responses(faces.images[:3] / 5), atol=1e-6
-    )
+    np.testing.assert_allclose(field_responses(faces.images[:3]), field_responses(faces.images[:3] / 5), atol=1e-6)
     method, other = (
         fi.BrunelliCompensator(typical_diffuse(faces.of(*faces.names[:3]))),
         faces.of(faces.names[5]),
@@ -97,7 +93,5 @@ def test_a_turned_pillar_hides_what_is_behind_it():
 
 
 def test_asymmetry_is_monotonic_in_yaw():
-    curves = [
-        [fi.eye_asymmetry(portrait(seed, yaw)).value for yaw in range(-45, 46, 15)] for seed in (6, 7, 8)
-    ]
+    curves = [[fi.eye_asymmetry(portrait(seed, yaw)).value for yaw in range(-45, 46, 15)] for seed in (6, 7, 8)]
     assert (np.diff(np.mean(curves, axis=0)) < 0).all()

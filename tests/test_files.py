@@ -79,9 +79,7 @@ def test_truncated_and_empty_images_are_named(tmp_path, suffix):
 def test_a_huge_image_is_refused_by_its_header(tmp_path, side):
     content = save(tmp_path / "huge.png", GREY / 255).read_bytes()
     header = b"IHDR" + struct.pack(">II", side, side) + content[24:29]
-    (tmp_path / "huge.png").write_bytes(
-        content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:]
-    )
+    (tmp_path / "huge.png").write_bytes(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
     with pytest.raises(ValueError, match="huge.png is over the limit of 250 megapixels"):
         fi.read_image(tmp_path / "huge.png")
 
@@ -140,9 +138,7 @@ def test_a_folder_for_each_person(tmp_path):
     for name in ("Zoë B/1.png", "Zoë B/day 2/1.png", "007/1.png", "preview.png"):
         save(tmp_path / "outer" / "inner" / name, GREY / 255)
     faces = fi.load_faces(tmp_path)
-    assert (
-        faces.people.tolist() == ["007", "Zoë B", "Zoë B"] and faces.lights is None and faces.subsets is None
-    )
+    assert faces.people.tolist() == ["007", "Zoë B", "Zoë B"] and faces.lights is None and faces.subsets is None
     assert fi.load_faces(tmp_path / "outer" / "inner" / "007").people.tolist() == ["007"]
     save(tmp_path / "outer" / "inner" / "007" / "odd.png", GREY[1:] / 255)
     with pytest.raises(ValueError, match="odd.png has size"):

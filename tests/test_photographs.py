@@ -40,9 +40,7 @@ def test_given_eyes_give_the_crop(faces):
 @pytest.mark.parametrize("small", [120, 200])
 def test_the_largest_face_is_used(photo, small):
     other = np.pad(resize(photo, (small, small * 34 // 30)), ((0, 300 - small), (0, 0), (0, 0)))
-    assert fi.Aligner().locate(np.hstack([other, photo]))[0, 0] == pytest.approx(
-        other.shape[1] + EYES[0, 0], abs=4
-    )
+    assert fi.Aligner().locate(np.hstack([other, photo]))[0, 0] == pytest.approx(other.shape[1] + EYES[0, 0], abs=4)
 
 
 @pytest.mark.parametrize("call", [fi.align, fi.estimate_light, fi.compensate, fi.estimate_yaw])
@@ -71,9 +69,7 @@ def test_mirroring_flips_and_exposure_does_nothing(photo):
 
 def test_light_between_yales_directions(surface):
     lights = fi.direction(*np.random.default_rng(0).uniform([-75, -35], [75, 50], (30, 2)).T)
-    found = [
-        fi.estimate_light(image + 0.02 * surface.albedo, aligned=True) for image in fi.render(surface, lights)
-    ]
+    found = [fi.estimate_light(image + 0.02 * surface.albedo, aligned=True) for image in fi.render(surface, lights)]
     assert angle_between(found, lights).mean() < 9
 
 
@@ -84,8 +80,9 @@ def test_diffuse_light_is_less_directional(surface):
 
 def test_yaw_follows_a_turning_head():
     yaws = np.arange(-40, 41, 8)
-    found = [fi.estimate_yaw(portrait(5, yaw)) for yaw in yaws]
-    assert (np.diff(found) > 0).all() and np.abs(found - yaws).mean() < 9
+    found = np.array([[fi.estimate_yaw(portrait(seed, yaw)) for yaw in yaws] for seed in (5, 6, 7)])
+    assert (np.diff(found.mean(0)) > 0).all() and np.abs(found - yaws).mean() < 7
+    assert 0.3 < np.mean(np.abs(found % 15 - 7.5) < 3.75) < 0.7  # as often between the labels' steps as near them
 
 
 def test_compensation_approaches_the_frontal_photograph(faces):
@@ -93,8 +90,7 @@ def test_compensation_approaches_the_frontal_photograph(faces):
     frontal = person.images[person.nearest()[0]]
     for image in person.images[person.subsets == 4][::3]:
         before, after = (
-            np.corrcoef(one.ravel(), frontal.ravel())[0, 1]
-            for one in (image, fi.compensate(image, aligned=True))
+            np.corrcoef(one.ravel(), frontal.ravel())[0, 1] for one in (image, fi.compensate(image, aligned=True))
         )
         assert after > max(0.6, before + 0.1)
 
@@ -115,9 +111,7 @@ def test_compensation_in_a_colour_photograph(photo):
     assert structural_similarity(fi.compensate(photo)[face], clean[face], channel_axis=2, data_range=1) > 0.9
     shaded = clean * (0.65 - 0.35 * np.tanh((np.arange(340) - 168) / 25))[:, None].astype("f")
     result = fi.compensate(shaded)
-    assert (
-        shaded[right].mean() / shaded[left].mean() < 0.55 < 0.75 < result[right].mean() / result[left].mean()
-    )
+    assert shaded[right].mean() / shaded[left].mean() < 0.55 < 0.75 < result[right].mean() / result[left].mean()
     assert angle_between(result[right].mean((0, 1)), clean[right].mean((0, 1))) < 2  # the skin's hue
     np.testing.assert_allclose(result[230:], shaded[230:], atol=1e-6)
     rim = np.abs(result - shaded).mean(2)[:, 215:]

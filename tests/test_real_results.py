@@ -63,7 +63,7 @@ def test_compensation(table):
     gain = (scores.loc["Brunelli"] - scores.loc["none"]).loc[[3, 4]]
     assert (gain.correlation > 0).all() and (gain.errors < 0).all()
     ours, baselines = scores.loc["compensate"], scores.drop("compensate")
-    assert (ours.SSIM >= baselines.SSIM.groupby("subset").max() + 0.03).all()
+    assert (baselines.SSIM.groupby("subset").max() + 0.03 <= ours.SSIM).all()
     assert ours.errors.sum() <= 0.5 * baselines.errors.groupby("method").sum().min()
     assert table("07_well_lit").loc["mean"].item() >= 0.9
 

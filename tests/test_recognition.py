@@ -44,9 +44,7 @@ def test_one_photograph_any_size_type_and_exposure(faces):
 @pytest.mark.parametrize("enrolled", [5, 7])
 def test_strangers_are_unknown(faces, enrolled):
     known, probes = faces[faces.nearest()][:enrolled], faces[faces.subsets == 2]
-    named = (
-        fi.Recognizer(recognition.STRANGER_THRESHOLD).fit(known.images, known.people).predict(probes.images)
-    )
+    named = fi.Recognizer(recognition.STRANGER_THRESHOLD).fit(known.images, known.people).predict(probes.images)
     assert np.mean(named == np.where(np.isin(probes.people, known.people), probes.people, "unknown")) > 0.95
 
 

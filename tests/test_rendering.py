@@ -15,17 +15,12 @@ def march(surface, light):
     lit = np.ones(rows.shape, bool)
     for distance in range(1, max(rows.shape)):
         places = [rows - distance * step[1], columns + distance * step[0]]
-        lit &= (
-            map_coordinates(surface.height, places, order=1, cval=-1e9)
-            <= surface.height + distance * step[2] + 0.2
-        )
+        lit &= map_coordinates(surface.height, places, order=1, cval=-1e9) <= surface.height + distance * step[2] + 0.2
     return np.maximum(surface.albedo * (surface.normals @ light), 0) * lit
 
 
 def test_direction_conventions():
-    np.testing.assert_allclose(
-        fi.direction([0, 90, 0], [0, 0, 90]), [[0, 0, 1], [-1, 0, 0], [0, 1, 0]], atol=1e-12
-    )
+    np.testing.assert_allclose(fi.direction([0, 90, 0], [0, 0, 90]), [[0, 0, 1], [-1, 0, 0], [0, 1, 0]], atol=1e-12)
     pairs = np.random.default_rng(0).uniform([-179, -89], [179, 89], (50, 2)).T
     np.testing.assert_allclose(fi.angles(3 * fi.direction(*pairs)), pairs)
 
@@ -44,15 +39,12 @@ def test_cast_shadows_agree_with_a_ray_marcher_on_the_whole_sphere(surface):
     small = surface.resized((96, 84))
     lights = np.vstack([sphere(40), fi.direction([45, -45, 90, 0], [0, 35.26439, 0, -90])])
     differing = [
-        np.mean(np.abs(image - march(small, light)) > 1e-4)
-        for image, light in zip(fi.render(small, lights), lights)
+        np.mean(np.abs(image - march(small, light)) > 1e-4) for image, light in zip(fi.render(small, lights), lights)
     ]
     assert max(differing) < 0.015 and np.mean(differing) < 0.004
 
 
-@pytest.mark.parametrize(
-    ("turns", "light"), enumerate([(-1, 0, 0.5), (0, -1, 0.5), (1, 0, 0.5), (0, 1, 0.5)])
-)
+@pytest.mark.parametrize(("turns", "light"), [*enumerate([(-1, 0, 0.5), (0, -1, 0.5), (1, 0, 0.5), (0, 1, 0.5)])])
 def test_a_wall_casts_a_shadow_of_height_over_slope(turns, light):
     height = np.zeros((40, 40))
     height[:, 5] = 10
@@ -70,9 +62,7 @@ def test_axis_lights_and_no_light(surface):
 def test_streamed_sums_and_products_equal_those_of_the_images(surface):
     lights, weights = hemisphere(130), np.random.default_rng(0).normal(size=(3, 130))
     images = fi.render(surface, lights)
-    np.testing.assert_allclose(
-        render_sums(surface, lights, weights), np.tensordot(weights, images, 1), atol=1e-4
-    )
+    np.testing.assert_allclose(render_sums(surface, lights, weights), np.tensordot(weights, images, 1), atol=1e-4)
     rows = images.reshape(130, -1).astype(float)
     expected = rows @ rows[:2].T / np.linalg.norm(rows, axis=1, keepdims=True)
     np.testing.assert_allclose(ray_products(surface, lights, images[:2]), expected, rtol=1e-4, atol=1e-4)
@@ -86,9 +76,7 @@ def test_harmonics_are_orthonormal():
 def test_traced_harmonic_images_equal_the_closed_form_on_a_convex_shape():
     y, x = np.mgrid[-20:21, -20:21]
     dome = fi.Surface.from_height(np.sqrt(40**2 - x**2 - y**2))
-    np.testing.assert_allclose(
-        fi.harmonic_images(dome), fi.harmonic_images(dome, cast_shadows=False), atol=0.01
-    )
+    np.testing.assert_allclose(fi.harmonic_images(dome), fi.harmonic_images(dome, cast_shadows=False), atol=0.01)
 
 
 def test_the_head_is_as_deep_as_a_face(surface):

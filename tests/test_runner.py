@@ -37,10 +37,7 @@ def printed(notebook):
 
 def write_set(folder, faces, lights=True):
     """A CSV data set, at half size."""
-    files = [
-        save(folder / f"{index}.png", resize(image, (96, 84))).name
-        for index, image in enumerate(faces.images)
-    ]
+    files = [save(folder / f"{index}.png", resize(image, (96, 84))).name for index, image in enumerate(faces.images)]
     angles = dict(zip(["azimuth", "elevation"], fi.angles(faces.lights))) if lights else {}
     pd.DataFrame({"file": files, "person": faces.people} | angles).to_csv(folder / "list.csv", index=False)
     return str(folder / "list.csv")
@@ -83,9 +80,7 @@ def test_a_rig_of_ones_own(tmp_path):
         ]
     )
     lights = pd.read_csv(tmp_path / "tables" / "04_lights.csv")
-    assert len(lights) == 5 and {(60, 0), (-60, 0), (0, 50), (0, -40)} < set(
-        zip(lights.azimuth, lights.elevation)
-    )
+    assert len(lights) == 5 and {(60, 0), (-60, 0), (0, 50), (0, -40)} < set(zip(lights.azimuth, lights.elevation))
 
 
 @pytest.mark.parametrize(
@@ -148,9 +143,7 @@ def test_the_readme_example(tmp_path, photo, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     save(tmp_path / "portrait.jpg", photo / 255)
     exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1], {})
-    assert (
-        fi.read_image("relit.png", color=True).shape == photo.shape and "azimuth" in capsys.readouterr().out
-    )
+    assert fi.read_image("relit.png", color=True).shape == photo.shape and "azimuth" in capsys.readouterr().out
 
 
 def test_environment_yml_matches_pyproject():
@@ -163,9 +156,7 @@ def test_environment_yml_matches_pyproject():
             *project["optional-dependencies"]["test"],
         ]
     )
-    wanted = wanted.replace("opencv-contrib-python-headless", "py-opencv").replace(
-        "matplotlib", "matplotlib-base"
-    )
+    wanted = wanted.replace("opencv-contrib-python-headless", "py-opencv").replace("matplotlib", "matplotlib-base")
     assert set(environment["dependencies"]) == {*wanted.split(), "pip", "hatchling"}
     assert environment["channels"] == ["conda-forge", "nodefaults"]
 
@@ -181,9 +172,7 @@ def test_batches_of_photographs(tmp_path, album):
     originals = contents(folder)
     save(folder / "results" / "compensated" / "earlier.png", np.ones((9, 9)))
     main(["run", "06", "07", "08", "--photos", str(folder), "--out", str(folder / "results")])
-    lights, yaws = (
-        pd.read_csv(folder / "results" / "tables" / name) for name in ("06_lights.csv", "08_yaw.csv")
-    )
+    lights, yaws = (pd.read_csv(folder / "results" / "tables" / name) for name in ("06_lights.csv", "08_yaw.csv"))
     assert lights.columns[:4].tolist() == ["file", "azimuth", "elevation", "error"]
     assert yaws.columns.tolist() == ["file", "yaw", "error"] and yaws.error.notna().tolist() == [
         False,
@@ -255,10 +244,6 @@ def test_a_cluster_gives_the_same_tables(tmp_path, album):
     with cluster, Client(cluster), get_task_stream() as tasks:
         main([*arguments, "--out", str(tmp_path / "there"), "-p", "scheduler", cluster.scheduler_address])
     assert len({task["worker"] for task in tasks.data}) == 2
-    assert sorted(os.listdir(tmp_path / "here" / "tables")) == sorted(
-        os.listdir(tmp_path / "there" / "tables")
-    )
+    assert sorted(os.listdir(tmp_path / "here" / "tables")) == sorted(os.listdir(tmp_path / "there" / "tables"))
     for table in (tmp_path / "here" / "tables").iterdir():
-        pd.testing.assert_frame_equal(
-            pd.read_csv(table), pd.read_csv(tmp_path / "there" / "tables" / table.name)
-        )
+        pd.testing.assert_frame_equal(pd.read_csv(table), pd.read_csv(tmp_path / "there" / "tables" / table.name))

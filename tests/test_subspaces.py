@@ -17,9 +17,7 @@ def slow_ob(images, harmonics):
     """Eqs. 15-17 as the paper writes them, by QR on the images."""
     rays = unit_rows(images.astype(float)).T
     plane = np.linalg.qr(harmonics.reshape(9, -1).T.astype(float))[0]
-    volume, projected = (
-        abs(np.linalg.det(v.T @ np.linalg.qr(v)[0])) for v in (rays, plane @ (plane.T @ rays))
-    )
+    volume, projected = (abs(np.linalg.det(v.T @ np.linalg.qr(v)[0])) for v in (rays, plane @ (plane.T @ rays)))
     return volume / (np.arctan(volume / projected) - np.pi / 4)
 
 
@@ -33,9 +31,7 @@ def test_cone_distances_against_bounded_least_squares(seed):
     random = np.random.default_rng(seed)
     rays, probes = random.random((5, 12, 30)) ** 3, unit_rows(random.random((8, 30)))
     rays[0, 1], rays[1, 0] = rays[0, 0], 0  # a dependent ray and a black one
-    slow = np.array(
-        [[2 * lsq_linear(own.T, probe, (0, np.inf), "bvls").cost for probe in probes] for own in rays]
-    )
+    slow = np.array([[2 * lsq_linear(own.T, probe, (0, np.inf), "bvls").cost for probe in probes] for own in rays])
     cones = [Cone(own) for own in rays]
     np.testing.assert_allclose([cone.distance(probes) for cone in cones], slow, atol=1e-6)
     assert nearest_cone(cones, probes).tolist() == slow.argmin(0).tolist()
@@ -67,9 +63,7 @@ def test_greedy_search_is_equation_19(small):
     candidates, harmonics, chosen = hemisphere(40), fi.harmonic_images(small), []
     images = fi.render(small, candidates)
     for _ in range(9):
-        chosen.append(
-            max(set(range(40)) - set(chosen), key=lambda ray: slow_ob(images[[*chosen, ray]], harmonics))
-        )
+        chosen.append(max(set(range(40)) - set(chosen), key=lambda ray: slow_ob(images[[*chosen, ray]], harmonics)))
     np.testing.assert_allclose(fi.choose_lights(small, 9, candidates, method="volume"), candidates[chosen])
 
 
@@ -81,9 +75,7 @@ def test_least_residual_is_near_the_exhaustive_best(small):
 
 def test_least_residual_beats_the_paper_on_another_face(small):
     other = head(2).resized((48, 42))
-    ours, papers = (
-        cone_residual(other, fi.choose_lights([small], method=name)) for name in ("residual", "volume")
-    )
+    ours, papers = (cone_residual(other, fi.choose_lights([small], method=name)) for name in ("residual", "volume"))
     assert ours < 0.9 * papers
 
 

@@ -95,18 +95,13 @@ def test_harmonic_images(shapes, embree):
     def trace():
         blocks = np.array_split(np.arange(4098), 128)
         theirs.append(
-            sum(
-                np.tensordot(weights[:, block], [embree(light) for light in sphere()[block]], 1)
-                for block in blocks
-            )
+            sum(np.tensordot(weights[:, block], [embree(light) for light in sphere()[block]], 1) for block in blocks)
         )
 
     peer = best_time(trace)
     difference = np.linalg.norm(fi.harmonic_images(shapes[0]) - theirs[0]) / np.linalg.norm(theirs[0])
     assert difference < 0.02
-    compare(
-        "harmonic images (Embree)", lambda: fi.harmonic_images(shapes[0]), 1, peer, f"within {difference:.1%}"
-    )
+    compare("harmonic images (Embree)", lambda: fi.harmonic_images(shapes[0]), 1, peer, f"within {difference:.1%}")
 
 
 def test_exhaustive_search(shapes):
@@ -131,29 +126,21 @@ def test_nearest_cone(people, shapes):
         unit_rows(np.array([resize(image, (48, 42)) for image in fi.render(shape, hemisphere(121))]))
         for shape in shapes
     ]
-    probes = unit_rows(
-        np.array([resize(image, (48, 42)) for image in people.images[people.subsets > 1][::5]])
-    )
+    probes = unit_rows(np.array([resize(image, (48, 42)) for image in people.images[people.subsets > 1][::5]]))
     factors = [np.linalg.cholesky(own.astype(float) @ own.T + 1e-10 * np.eye(121)) for own in rays]
-    bases = [
-        solve_triangular(factor, own, lower=True).astype(np.float32) for factor, own in zip(factors, rays)
-    ]
+    bases = [solve_triangular(factor, own, lower=True).astype(np.float32) for factor, own in zip(factors, rays)]
 
     def cone_by_cone():
         distances = []
         for factor, basis in zip(factors, bases):
             upper, points = np.ascontiguousarray(factor.T), (probes @ basis.T).astype(float)
-            distances.append(
-                [np.sum((upper @ nnls(upper, x, maxiter=3000)[0] - x) ** 2) - x @ x for x in points]
-            )
+            distances.append([np.sum((upper @ nnls(upper, x, maxiter=3000)[0] - x) ** 2) - x @ x for x in points])
         return np.argmin(distances, axis=0)
 
     cones = [Cone(own) for own in rays]
     assert nearest_cone(cones, probes).tolist() == cone_by_cone().tolist()
     peer = best_time(cone_by_cone) / len(probes)
-    compare(
-        "nearest of 26 cones (nnls)", lambda: nearest_cone(cones, probes), len(probes), peer, "same answers"
-    )
+    compare("nearest of 26 cones (nnls)", lambda: nearest_cone(cones, probes), len(probes), peer, "same answers")
 
 
 def test_recognizer(people):
@@ -164,17 +151,13 @@ def test_recognizer(people):
 
     def embed(images):
         chips = [
-            cv2.warpAffine(
-                (255 * image).astype(np.uint8), to_chip, (150, 150), borderMode=cv2.BORDER_REPLICATE
-            )
+            cv2.warpAffine((255 * image).astype(np.uint8), to_chip, (150, 150), borderMode=cv2.BORDER_REPLICATE)
             for image in images
         ]
         return np.array([network.compute_face_descriptor(np.dstack([chip] * 3)) for chip in chips])
 
     ours = fi.Recognizer().fit(known.images, known.people)
-    theirs = known.people[
-        np.linalg.norm(embed(probes.images)[:, None] - embed(known.images), axis=2).argmin(1)
-    ]
+    theirs = known.people[np.linalg.norm(embed(probes.images)[:, None] - embed(known.images), axis=2).argmin(1)]
     errors = [np.sum(named != probes.people) for named in (ours.predict(probes.images), theirs)]
     assert errors[0] <= errors[1]
     peer, agreement = (
@@ -195,12 +178,8 @@ def test_yaw(tmp_path):
     if DATA:
         files = list(pointing04(Path(DATA, "Pointing04")).query("tilt == 0 and abs(yaw) <= 45").file)
     else:
-        frames = [
-            np.pad(resize(portrait(1, yaw), (264, 216)), ((12,), (84,)), "edge") for yaw in range(-40, 41, 4)
-        ]
-        files = [
-            save(tmp_path / f"{index}.jpg", np.dstack([frame] * 3)) for index, frame in enumerate(frames)
-        ]
+        frames = [np.pad(resize(portrait(1, yaw), (264, 216)), ((12,), (84,)), "edge") for yaw in range(-40, 41, 4)]
+        files = [save(tmp_path / f"{index}.jpg", np.dstack([frame] * 3)) for index, frame in enumerate(frames)]
     command = [
         Path(__file__).parents[2] / ".venv-mediapipe/bin/python",
         Path(__file__).with_name("time_mediapipe.py"),

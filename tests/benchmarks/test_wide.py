@@ -25,7 +25,8 @@ from .conftest import best_time, peak_megabytes, record
 MOVE_CONTROLS = """
 import json, time
 slowest = 0
-for control in [control for box in list(Out.values()) if type(box).__name__ == "VBox" for control in getattr(box.children[0], "children", ())]:
+boxes = [box.children[0] for box in list(Out.values()) if type(box).__name__ == "VBox"]
+for control in [control for box in boxes for control in getattr(box, "children", ())]:
     for value in [False, True] if control.value is True else np.linspace(control.min, control.max, 7).tolist():
         start = time.perf_counter()
         control.value = type(control.value)(value)
@@ -71,9 +72,7 @@ def test_large_photographs(photo, work):
 
 @pytest.mark.parametrize("method", ["residual", "volume"])
 def test_many_lights(surface, method):
-    works = (
-        lambda count=count: fi.choose_lights(surface, 9, hemisphere(count), method) for count in (592, 5920)
-    )
+    works = (lambda count=count: fi.choose_lights(surface, 9, hemisphere(count), method) for count in (592, 5920))
     measure(f"choose_lights, {method} (5,920 lights)", *works)
 
 
