@@ -114,10 +114,7 @@ class Compensator(Learned):
 
         features, targets = map(np.concatenate, zip(*each(example, range(len(faces)), local=True)))
         network = MLPRegressor(
-            hidden_layer_sizes=_LAYERS,
-            batch_size=min(512, len(targets)),
-            learning_rate_init=4e-3,
-            random_state=seed,
+            hidden_layer_sizes=_LAYERS, batch_size=min(512, len(targets)), learning_rate_init=4e-3, random_state=seed
         )
         with single_threaded_blas():
             for _ in range(7):

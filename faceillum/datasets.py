@@ -20,7 +20,7 @@ from .tables import read_angles, read_table
 
 _YALE_B = re.compile(r"(yaleB\d+)_P(\d\d)(?:A([+-]\d{3})E([+-]\d\d)|_Ambient)", re.IGNORECASE)
 _FIRST_YALE = re.compile(r"(subject\d+)[._]", re.IGNORECASE)
-_NOT_PHOTOGRAPHS = {".txt", ".csv", ".info", ".log", ".md", ".json", ".xml", ".xmp", ".aae", ".mov", ".mp4"}
+_NOT_PHOTOGRAPHS = {".txt", ".csv", ".ipynb", ".info", ".log", ".md", ".json", ".xml", ".xmp", ".aae", ".mov", ".mp4"}
 
 Skipped = defaultdict[str, list[str]]
 

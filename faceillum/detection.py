@@ -14,14 +14,9 @@ import numpy as np
 from .contrast import as_bytes, blur
 from .images import resize, to_gray
 
+# The photograph is searched at these sizes (geometric mean of its sides), so large faces come first.
 _THOROUGH = 128
-_SEARCH_SIDES = (
-    80,
-    100,
-    _THOROUGH,
-    320,
-    800,
-)  # geometric mean of width and height; large faces are sought first
+_SEARCH_SIDES = (80, 100, _THOROUGH, 320, 800)
 _MARGIN = 0.12  # added around the frame, for faces that fill it
 _LARGEST_WHEN_FINE = 110  # pixels: larger faces belong to the level before
 _FRONTAL, _PROFILE = "frontalface_alt2", "profileface"

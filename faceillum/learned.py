@@ -46,13 +46,7 @@ def _squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def fit_network(
-    features: np.ndarray,
-    targets: np.ndarray,
-    axes: int,
-    centres: int,
-    sharpness: float,
-    penalty: float,
-    seed: int = 0,
+    features: np.ndarray, targets: np.ndarray, axes: int, centres: int, sharpness: float, penalty: float, seed: int = 0
 ) -> Coefficients:
     """Eq. 6 at scale: Gaussians on k-means centres in principal coordinates, weighted by kernel ridge.
 

@@ -41,7 +41,6 @@ def choose_lights(
         raise ValueError("choose_lights needs at least one Surface, and none that is all black")
     if not 1 <= n <= len(lights):
         raise ValueError(f"cannot choose {n} lights among {len(lights)} candidates")
-    faces = [_coarse(face) for face in faces]
     return lights[_least_residual(faces, lights, n) if method == "residual" else _greedy(faces, lights, n, method)]
 
 
@@ -52,7 +51,7 @@ def cone_residual(surface: Surface, lights: ArrayLike) -> float:
 
 
 def _coarse(face: Surface) -> Surface:
-    """The face at no more than half the crop's size: shading, not fine detail, decides the lights."""
+    """The face at no more than half the crop's size, which is enough for its principal axes."""
     shrink = min(1.0, (_COARSE_PIXELS / face.height.size) ** 0.5)
     return face.resized(tuple(round(size * shrink) for size in face.height.shape))
 
@@ -103,6 +102,7 @@ def _greedy(faces: list[Surface], lights: np.ndarray, n: int, method: str) -> li
 
 def _principal_coordinates(face: Surface, lights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The candidates' unit rays along the cone's principal axes, and the cone's energy along each axis."""
+    face = _coarse(face)
     rays = unit_rows(render(face, hemisphere()))
     energies, mixes = linalg.eigh(rays @ rays.T, subset_by_index=(len(rays) - _AXES, len(rays) - 1))
     energies = np.maximum(energies, 1e-5 * energies[-1])

@@ -39,12 +39,7 @@ def light_table(photos: Photos, aligned: bool = False) -> pd.DataFrame:
     def work(_: str, file: Path) -> dict[str, Any]:
         light, share = LightEstimator().estimate(_face(file, aligned))
         azimuth, elevation = np.round(angles(light), 1)
-        return dict(
-            azimuth=azimuth,
-            elevation=elevation,
-            directionality=round(share, 2),
-            diffuse=share < DIFFUSE_BELOW,
-        )
+        return dict(azimuth=azimuth, elevation=elevation, directionality=round(share, 2), diffuse=share < DIFFUSE_BELOW)
 
     return _table(photos, work, ["azimuth", "elevation", "error", "directionality", "diffuse"])
 

@@ -44,9 +44,8 @@ def _features(region: np.ndarray, jitter: ArrayLike = (0, 0, 0, 0)) -> np.ndarra
     toned = np.sqrt(np.maximum(region, 0))
     windows = [as_bytes(warp(toned, box.frame(_WINDOW, shape), shape)) for box in boxes]
     hog = cv2.HOGDescriptor(shape, (16, 16), (8, 8), (8, 8), 9, 1, -1, 0, 0.2, False, 64, True)
-    return unit_rows(
-        np.sqrt([list(map(hog.compute, views)) for views in (windows, [cv2.flip(one, 1) for one in windows])])
-    )
+    views = windows, [cv2.flip(window, 1) for window in windows]
+    return unit_rows(np.sqrt([list(map(hog.compute, view)) for view in views]))
 
 
 def _jitter(random: np.random.Generator) -> np.ndarray:

@@ -19,15 +19,9 @@ def refit(yale: Path, pointing: Path, folder: Path) -> None:
         raise ValueError("the averages must cover at least ten people, so that none can be recovered")
     light = LightEstimator.fit(*light_examples(faces, copies=16))
     turned = each(
-        lambda row: photo_examples(read_image(row.file), row.yaw, row.Index, 4 if row.tilt else 8),
-        posed.itertuples(),
+        lambda row: photo_examples(read_image(row.file), row.yaw, row.Index, 4 if row.tilt else 8), posed.itertuples()
     )
     pose = YawEstimator.fit([*turned, turned_examples(faces)])
     folder.mkdir(parents=True, exist_ok=True)
-    for model in (
-        Aligner.fit(faces, examples=8000),
-        light,
-        Compensator.fit(faces, light, pixels_each=1200),
-        pose,
-    ):
+    for model in (Aligner.fit(faces, examples=8000), light, Compensator.fit(faces, light, pixels_each=1200), pose):
         model.save(folder / model.file)

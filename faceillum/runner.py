@@ -24,9 +24,7 @@ def notebooks() -> list[Path]:
 def defaults(notebook: Path) -> dict[str, Any]:
     cells, values = json.loads(notebook.read_bytes())["cells"], dict[str, Any]()
     exec(
-        "".join(next(cell for cell in cells if "parameters" in cell["metadata"].get("tags", []))["source"]),
-        {},
-        values,
+        "".join(next(cell for cell in cells if "parameters" in cell["metadata"].get("tags", []))["source"]), {}, values
     )
     return values
 

@@ -98,9 +98,8 @@ class _Fit:
         products = self.lights[:, :, None] * self.lights[:, None, :]
         across = np.eye(3) * (1 + 1e-6) - normals[..., :, None] * normals[..., None, :].astype(float)
         matrices = np.tensordot(self.weights, products, (0, 0)) + pull * np.mean(self.lights**2) * 3 * across
-        return np.linalg.solve(matrices, np.tensordot(self.weights * self.photos, self.lights, (0, 0))[..., None])[
-            ..., 0
-        ]
+        sums = np.tensordot(self.weights * self.photos, self.lights, (0, 0))
+        return np.linalg.solve(matrices, sums[..., None])[..., 0]
 
     def with_even_flashes(self) -> "_Fit":
         """The fit with each light's strength re-estimated, where the photographs show that they differ."""

@@ -13,10 +13,7 @@ import pytest
 
 from faceillum.runner import copy, notebooks
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH"),
-]
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")]
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -103,6 +100,7 @@ def test_notebook_runs_and_every_control_changes_its_picture(lab, name, album):
         assert not any(trouble in page.inner_text("body") for trouble in ("model not found", "Loading widget"))
         if folder := os.environ.get("FACEILLUM_SCREENSHOTS"):
             page.set_viewport_size({"width": 1200, "height": 14_000})
+            page.locator(".jp-Cell").first.scroll_into_view_if_needed()
             page.wait_for_timeout(1500)
             page.screenshot(path=Path(folder, f"{name}.png"))
         page.evaluate("jupyterapp.shell.currentWidget.sessionContext.shutdown()")

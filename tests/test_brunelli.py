@@ -19,10 +19,7 @@ def slow_similarity(image, template, y, x, deformable):
     terms = []
     for (row, column), wanted in np.ndenumerate((template - template.mean()) / template.std()):
         offsets = [(1, 1), (0, 1), (2, 1), (1, 0), (1, 2)][: 5 if deformable else 1]
-        seen = min(
-            (padded[y + row + dy, x + column + dx] for dy, dx in offsets),
-            key=lambda value: abs(value - wanted),
-        )
+        seen = min((padded[y + row + dy, x + column + dx] for dy, dx in offsets), key=lambda value: abs(value - wanted))
         terms.append(1 - abs(seen - wanted) / (abs(seen) + abs(wanted)))
     return np.mean(terms)
 
@@ -56,10 +53,7 @@ def test_hyperbf_fits_a_gaussian():
 def test_the_papers_light_and_compensation_work_on_someone_else(faces):
     assert (len(light_grid()), len(light_grid(10))) == (625, 169)
     np.testing.assert_allclose(field_responses(faces.images[:3]), field_responses(faces.images[:3] / 5), atol=1e-6)
-    method, other = (
-        fi.BrunelliCompensator(typical_diffuse(faces.of(*faces.names[:3]))),
-        faces.of(faces.names[5]),
-    )
+    method, other = (fi.BrunelliCompensator(typical_diffuse(faces.of(*faces.names[:3]))), faces.of(faces.names[5]))
     probes, frontal = other[other.subsets == 3], other.images[other.nearest()[0]].ravel()
     azimuths = fi.angles(method.light.predict(probes.images))[0]
     assert np.abs(azimuths - fi.angles(probes.lights)[0]).mean() < 8
@@ -71,13 +65,7 @@ def test_the_papers_light_and_compensation_work_on_someone_else(faces):
 def test_bands_bring_nose_and_mouth_together():
     own, other = LANDMARKS.copy(), LANDMARKS.copy()
     own[2:, 1], other[2:, 1] = (110, 150), (118, 146)
-    assert band_map(own, other)[[0, 30, 110, 150, 191], 7].tolist() == [
-        [7, 0],
-        [7, 30],
-        [7, 118],
-        [7, 146],
-        [7, 191],
-    ]
+    assert band_map(own, other)[[0, 30, 110, 150, 191], 7].tolist() == [[7, 0], [7, 30], [7, 118], [7, 146], [7, 191]]
 
 
 def test_only_horizontal_edges_count():

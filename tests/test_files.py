@@ -116,13 +116,7 @@ def test_yale_b_as_it_is_found_in_the_wild(yale, caplog):
     assert clean.subsets.tolist() == [3, 1, 3, 1] and clean.lights[0, 0] > 0 and not caplog.records
     own = yale / "yaleB30"
     save(own / "yaleB30_P00_Ambient.pgm", np.zeros((48, 64)))
-    for stray in (
-        "WS_FTP.LOG",
-        "DEADJOE",
-        ".DS_Store",
-        "yaleB30_P00A+050E-40.pgm.bad",
-        "yaleB30_P00A+010E+00.pgm",
-    ):
+    for stray in ("WS_FTP.LOG", "DEADJOE", ".DS_Store", "yaleB30_P00A+050E-40.pgm.bad", "yaleB30_P00A+010E+00.pgm"):
         (own / stray).write_text("x")
     save(yale / "__MACOSX" / "yaleB30_P00A+020E+10.pgm", GREY / 255)
     assert_same(fi.load_faces(yale.parent), clean)
@@ -198,8 +192,7 @@ def test_mat(tmp_path, convert):
 
 def test_written_text_stays_text_and_numbers_stay_numbers(tmp_path):
     write_table(
-        pd.DataFrame({"file": ["=1+1", "@x", "a"], "azimuth": [-30.5, 0, 5], "elevation": 0}),
-        tmp_path / "t.csv",
+        pd.DataFrame({"file": ["=1+1", "@x", "a"], "azimuth": [-30.5, 0, 5], "elevation": 0}), tmp_path / "t.csv"
     )
     assert pd.read_csv(tmp_path / "t.csv").file.tolist() == ["'=1+1", "'@x", "a"]
     np.testing.assert_allclose(read_lights(tmp_path / "t.csv"), fi.direction([-30.5, 0, 5], 0))

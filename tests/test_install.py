@@ -52,16 +52,7 @@ def test_compiled_code_is_cached_when_the_package_cannot_be_written(tmp_path):
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
 def test_the_conda_environment(tmp_path):
     environment = tmp_path / "environment"
-    call(
-        "micromamba",
-        "create",
-        "--yes",
-        "--quiet",
-        "--prefix",
-        environment,
-        "--file",
-        ROOT / "environment.yml",
-    )
+    call("micromamba", "create", "--yes", "--quiet", "--prefix", environment, "--file", ROOT / "environment.yml")
     call(
         environment / "bin" / "python",
         "-m",

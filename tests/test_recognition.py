@@ -12,8 +12,7 @@ from faceillum.images import resize
 
 
 @pytest.mark.parametrize(
-    "model",
-    [fi.Recognizer(), ConeClassifier(), HarmonicSubspace(), LightSubspace(hemisphere(9)), PhotoSubspace(3)],
+    "model", [fi.Recognizer(), ConeClassifier(), HarmonicSubspace(), LightSubspace(hemisphere(9)), PhotoSubspace(3)]
 )
 def test_estimators_clone_pickle_and_recognise(faces, model):
     few = faces.of(*faces.names[:3])

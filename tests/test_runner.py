@@ -150,11 +150,7 @@ def test_environment_yml_matches_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     environment = yaml.safe_load((ROOT / "environment.yml").read_text())
     wanted = " ".join(
-        [
-            f"python{project['requires-python']}",
-            *project["dependencies"],
-            *project["optional-dependencies"]["test"],
-        ]
+        [f"python{project['requires-python']}", *project["dependencies"], *project["optional-dependencies"]["test"]]
     )
     wanted = wanted.replace("opencv-contrib-python-headless", "py-opencv").replace("matplotlib", "matplotlib-base")
     assert set(environment["dependencies"]) == {*wanted.split(), "pip", "hatchling"}
@@ -183,16 +179,7 @@ def test_batches_of_photographs(tmp_path, album):
     assert (folder / "results" / "compensated" / "été 2024" / "Zoë.JPG").exists()
     assert originals.items() <= contents(folder).items()
     with pytest.raises(SystemExit, match="would overwrite"):
-        main(
-            [
-                "run",
-                "07",
-                "--photos",
-                str(folder / "results" / "compensated"),
-                "--out",
-                str(folder / "results"),
-            ]
-        )
+        main(["run", "07", "--photos", str(folder / "results" / "compensated"), "--out", str(folder / "results")])
 
 
 @pytest.mark.slow

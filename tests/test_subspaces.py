@@ -46,11 +46,7 @@ def test_exhaustive_search_against_qr(small):
 
 def test_degenerate_planes(small):
     images = fi.render(small, [[0, 0, 1], [0, 0, 2], [0, 0, -1], [1, 0, 1]])
-    assert (exhaustive_search(images, fi.harmonic_images(small), size=2)[1] > 0).tolist() == [
-        False,
-        False,
-        True,
-    ]
+    assert (exhaustive_search(images, fi.harmonic_images(small), size=2)[1] > 0).tolist() == [False, False, True]
     assert 1e6 < objective(0.5, 0.5) < np.inf
 
 

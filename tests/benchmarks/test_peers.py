@@ -58,10 +58,7 @@ def embree(shapes):
     scene = rtcore_scene.EmbreeScene()
     triangles = np.vstack([corner + [0, 1, width], corner + [1, width + 1, width]]).astype(np.int32)
     mesh_construction.TriangleMesh(scene, points, triangles)
-    field, origins = (
-        (surface.albedo[..., None] * surface.normals).reshape(-1, 3),
-        points + np.float32([0, 0, 0.2]),
-    )
+    field, origins = ((surface.albedo[..., None] * surface.normals).reshape(-1, 3), points + np.float32([0, 0, 0.2]))
 
     def render(light):
         image = np.maximum(field @ light.astype(np.float32), 0)
@@ -81,11 +78,7 @@ def test_render(shapes, embree):
     assert same > 0.99
     peer = best_time(lambda: [embree(light) for light in lights]) / len(lights)
     compare(
-        "render, a light (Embree)",
-        lambda: fi.render(shapes[0], lights),
-        len(lights),
-        peer,
-        f"{same:.2%} of lit pixels",
+        "render, a light (Embree)", lambda: fi.render(shapes[0], lights), len(lights), peer, f"{same:.2%} of lit pixels"
     )
 
 
@@ -164,13 +157,7 @@ def test_recognizer(people):
         best_time(lambda: embed(probes.images[:10])) / 10,
         f"{errors[0]} and {errors[1]} errors in {len(probes)}",
     )
-    compare(
-        "Recognizer, a face in a batch (dlib)",
-        lambda: ours.predict(probes.images),
-        len(probes),
-        peer,
-        agreement,
-    )
+    compare("Recognizer, a face in a batch (dlib)", lambda: ours.predict(probes.images), len(probes), peer, agreement)
     compare("Recognizer, a single face (dlib)", lambda: ours.predict(probes.images[:1]), 1, peer, "")
 
 
@@ -180,10 +167,7 @@ def test_yaw(tmp_path):
     else:
         frames = [np.pad(resize(portrait(1, yaw), (264, 216)), ((12,), (84,)), "edge") for yaw in range(-40, 41, 4)]
         files = [save(tmp_path / f"{index}.jpg", np.dstack([frame] * 3)) for index, frame in enumerate(frames)]
-    command = [
-        Path(__file__).parents[2] / ".venv-mediapipe/bin/python",
-        Path(__file__).with_name("time_mediapipe.py"),
-    ]
+    command = [Path(__file__).parents[2] / ".venv-mediapipe/bin/python", Path(__file__).with_name("time_mediapipe.py")]
     peer, theirs = json.loads(subprocess.check_output([*command, *files]))
 
     def yaw(file):

@@ -43,10 +43,7 @@ def measure(job, *works):
 
 
 def test_import():
-    measure(
-        "start Python and import",
-        lambda: subprocess.run([sys.executable, "-c", "import faceillum"], check=True),
-    )
+    measure("start Python and import", lambda: subprocess.run([sys.executable, "-c", "import faceillum"], check=True))
 
 
 def test_large_faces(faces, surface):
@@ -79,11 +76,7 @@ def test_many_lights(surface, method):
 def test_many_people():
     shapes = [head(seed) for seed in range(380)]
     images = [fi.render(shape, [0, 0, 1])[0] for shape in shapes]
-    measure(
-        "choose_lights (38, 380 people)",
-        lambda: fi.choose_lights(shapes[:38]),
-        lambda: fi.choose_lights(shapes),
-    )
+    measure("choose_lights (38, 380 people)", lambda: fi.choose_lights(shapes[:38]), lambda: fi.choose_lights(shapes))
     works = (lambda n=n: fi.Recognizer().fit(images[:n], range(n)).predict(images[:100]) for n in (38, 380))
     measure("Recognizer, fit and 100 probes (38, 380 people)", *works)
 
@@ -94,9 +87,7 @@ def test_many_photographs(tmp_path, photo):
         shutil.copy(first, tmp_path / f"{number}.jpg")
     photos = list(list_photos(tmp_path).items())
     measure(
-        "light_table (200, 2,000 files)",
-        lambda: light_table(dict(photos[:200])),
-        lambda: light_table(dict(photos)),
+        "light_table (200, 2,000 files)", lambda: light_table(dict(photos[:200])), lambda: light_table(dict(photos))
     )
 
 
