@@ -5,6 +5,7 @@ import math
 import os
 import re
 import tempfile
+import unicodedata
 import zipfile
 from collections import defaultdict
 from pathlib import Path
@@ -112,10 +113,14 @@ def _table_entries(table: Path) -> list[_Entry]:
     for line, row in rows.items():
         if not row["file"] or not row["person"]:
             raise ValueError(f"{table.name}, line {line}: the file or the person is missing")
-        file = table.parent / Path(row["file"].replace("\\", "/")).expanduser()
-        if not file.is_file():
+        # Accents and spaces can be spelt in several ways that look alike, and systems differ in which they use.
+        typed = row["file"].replace("\\", "/")
+        spellings = [typed, *(unicodedata.normalize(form, typed) for form in ("NFC", "NFD", "NFKC"))]
+        file = next(filter(Path.is_file, (table.parent / Path(name).expanduser() for name in spellings)), None)
+        if file is None:
             raise FileNotFoundError(f"{table.name}, line {line}: no such file: {row['file']}")
-        entries.append(_Entry(file, row["person"], direction(*read_angles(table, line, row)) if lit else None))
+        person = " ".join(unicodedata.normalize("NFC", row["person"]).split())
+        entries.append(_Entry(file, person, direction(*read_angles(table, line, row)) if lit else None))
     return entries
 
 

@@ -163,6 +163,12 @@ def test_csv_as_spreadsheets_save_it(tmp_path, text, encoding):
     )
 
 
+def test_names_that_look_alike_are_alike(tmp_path):
+    save(tmp_path / "é.png", GREY / 255)
+    (tmp_path / "list.csv").write_text("file,person\né.png,Zoë B\ne\u0301.png,Zoe\u0308\u00a0B\n", "utf-8")
+    assert fi.load_faces(tmp_path / "list.csv").people.tolist() == ["Zoë B", "Zoë B"]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
