@@ -132,7 +132,10 @@ def to_gray(image: ArrayLike) -> np.ndarray:
     if values.ndim == 2:
         return to_float(values)
     gray = cv2.cvtColor(values.astype(np.float32, copy=False), cv2.COLOR_RGB2GRAY)
-    return gray if values.dtype == np.float32 else np.minimum(gray / np.iinfo(values.dtype).max, 1)
+    if values.dtype != np.float32:
+        gray /= np.iinfo(values.dtype).max
+        np.minimum(gray, 1, out=gray)
+    return gray
 
 
 def require_light(image: np.ndarray, name: str = "the image") -> np.ndarray:

@@ -68,7 +68,8 @@ def _in_chunks(
 ) -> list[Result]:
     """Call `consume(chunks, transposed)` on threads. Chunks are (indices, images) in a reused buffer."""
     x, y, z = np.moveaxis(surface.normals, -1, 0) * surface.albedo
-    chunk = max(4, _CHUNK_PIXELS // x.size)
+    # Large images miss the cache anyway, and longer chunks then spread the cost of adding them up.
+    chunk = 32 if x.size > _CHUNK_PIXELS // 4 else _CHUNK_PIXELS // x.size
     sideways = np.abs(lights[:, 0]) > np.abs(lights[:, 1])
 
     def chunks(indices: np.ndarray, transposed: bool) -> Chunks:
