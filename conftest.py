@@ -35,7 +35,7 @@ class Text(str):
 def sanitize(cell, value):
     if not isinstance(value, str):
         return value
-    text = Text(re.sub(r"<Figure size .*>", "<Figure>", value))
+    text = Text(value)
     text.approximate = "approximate" in cell.cell.metadata.get("tags", [])
     return text
 

@@ -18,11 +18,10 @@ def turn(texture: np.ndarray, height: np.ndarray, yaw: float, background: float 
     seen_at = middle + (columns - middle) * np.cos(angle) + height * np.sin(angle)
     # The camera is to the face's left, so whatever lands left of an earlier point is behind it.
     horizon = np.maximum.accumulate(seen_at, axis=1)
-    rows = []
-    for places, limit, values in zip(seen_at, horizon, texture):
-        visible = places >= limit
-        rows.append(np.interp(columns, places[visible], values[visible], background, background))
-    return np.array(rows, np.float32)
+    visible = seen_at >= horizon
+    end_to_end = (np.ptp(seen_at) + 1.0) * np.arange(len(texture))[:, None]  # all rows in one interpolation
+    image = np.interp(columns + end_to_end, (seen_at + end_to_end)[visible], texture[visible])
+    return np.where((columns < horizon[:, :1]) | (columns > horizon[:, -1:]), background, image).astype(np.float32)
 
 
 def smooth_noise(shape: tuple[int, ...], cells: int, random: np.random.Generator) -> np.ndarray:

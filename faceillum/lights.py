@@ -41,13 +41,14 @@ def choose_lights(
         raise ValueError("choose_lights needs at least one Surface, and none that is all black")
     if not 1 <= n <= len(lights):
         raise ValueError(f"cannot choose {n} lights among {len(lights)} candidates")
-    return lights[_least_residual(faces, lights, n) if method == "residual" else _greedy(faces, lights, n, method)]
+    return least_residual(faces, lights, [n])[n] if method == "residual" else lights[_greedy(faces, lights, n, method)]
 
 
-def cone_residual(surface: Surface, lights: ArrayLike) -> float:
-    """Mean squared distance of the 592 unit rays to the span of the face's images under these lights."""
-    products = ray_products(surface, hemisphere(), _basis_images(render(surface, lights)))
-    return float(1 - np.mean(np.sum(products**2, axis=1)))
+def cone_residuals(surface: Surface, choices: Iterable[ArrayLike]) -> np.ndarray:
+    """For each choice of lights, the mean squared distance of the 592 unit rays to the span of its images."""
+    bases = [_basis_images(render(surface, lights)) for lights in choices]
+    explained = np.mean(ray_products(surface, hemisphere(), np.concatenate(bases)) ** 2, axis=0)
+    return 1 - np.array([part.sum() for part in np.split(explained, np.cumsum([len(one) for one in bases])[:-1])])
 
 
 def _coarse(face: Surface) -> Surface:
@@ -72,14 +73,14 @@ def _greedy(faces: list[Surface], lights: np.ndarray, n: int, method: str) -> li
     def in_harmonic_plane(face: Surface) -> np.ndarray:
         return ray_products(face, lights, _basis_images(harmonic_images(face)))
 
-    def scores(face: Surface, inside: np.ndarray, chosen: list[int]) -> np.ndarray:
+    def scores(face: Surface, inside: np.ndarray, with_chosen: list[np.ndarray]) -> np.ndarray:
         length = np.vecdot(inside, inside)
         apart, apart_inside, volume, projected = (length > 0) * 1.0, length, 1.0, 1.0
         if chosen:
+            newest = render(face, lights[chosen[-1]])
+            with_chosen.append(ray_products(face, lights, unit_rows(newest).reshape(newest.shape)))
             # A volume grows by the new ray's distance from the span of the others.
-            products = ray_products(
-                face, lights, unit_rows(images := render(face, lights[chosen])).reshape(images.shape)
-            )
+            products = np.hstack(with_chosen)
             factor = np.linalg.cholesky(products[chosen])
             apart = apart - np.sum(np.linalg.solve(factor, products.T) ** 2, axis=0)
             axes, triangle = np.linalg.qr(inside[chosen].T)
@@ -93,10 +94,10 @@ def _greedy(faces: list[Surface], lights: np.ndarray, n: int, method: str) -> li
             criterion = np.sqrt(apart / np.maximum(1 - length, _INDEPENDENT))
         return np.where(usable, np.log(criterion), -np.inf)
 
-    pairs = list(zip(faces, each(in_harmonic_plane, faces)))
+    states: list[tuple] = [(face, inside, []) for face, inside in zip(faces, each(in_harmonic_plane, faces))]
     chosen: list[int] = []
     for _ in range(n):
-        chosen.append(_best(np.sum(each(lambda pair: scores(*pair, chosen), pairs), axis=0)))
+        chosen.append(_best(np.sum(each(lambda state: scores(*state), states, local=True), axis=0)))
     return chosen
 
 
@@ -110,8 +111,8 @@ def _principal_coordinates(face: Surface, lights: np.ndarray) -> tuple[np.ndarra
     return ray_products(face, lights, axes).astype(np.float32), energies
 
 
-def _least_residual(faces: list[Surface], lights: np.ndarray, n: int) -> list[int]:
-    """Add the light that explains most of what is left, then swap lights until no swap helps."""
+def least_residual(faces: list[Surface], lights: np.ndarray, counts: Iterable[int]) -> dict[int, np.ndarray]:
+    """The best lights for each count: add the one that explains most of what is left, then swap until none helps."""
     models = each(lambda face: _principal_coordinates(face, lights), faces)
 
     def gains(chosen: list[int]) -> np.ndarray:
@@ -127,7 +128,7 @@ def _least_residual(faces: list[Surface], lights: np.ndarray, n: int) -> list[in
         repeats = (lights @ lights[chosen].T > 1 - 1e-9).any(axis=1)
         return np.where(repeats | (total == 0), -np.inf, total)
 
-    def descend(chosen: list[int]) -> tuple[float, list[int]]:
+    def descend(chosen: list[int], n: int) -> tuple[float, list[int]]:
         while len(chosen) < n:
             chosen.append(_best(gains(chosen)))
         unchanged = 0
@@ -141,5 +142,5 @@ def _least_residual(faces: list[Surface], lights: np.ndarray, n: int) -> list[in
 
     # Swaps stop at a local optimum, so start from several lights spread over the candidates.
     starts = np.unique(np.linspace(0, len(lights) - 1, _STARTS).astype(int))
-    _, best = max(descend([start]) for start in starts)
-    return sorted(best, key=lambda index: -lights[index, 2])
+    best = {n: max(descend([start], n) for start in starts)[1] for n in counts}
+    return {n: lights[sorted(chosen, key=lambda index: -lights[index, 2])] for n, chosen in best.items()}

@@ -8,6 +8,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from IPython.display import Image, display
 
 from .batch import use_scheduler
 from .datasets import list_photos, load_faces
@@ -74,8 +75,9 @@ class Run:
         if from_data and self.synthetic:
             plt.gcf().text(1, 0, "synthetic", ha="right", va="top", fontsize=8, color="0.4")
         (self.folder / "figures").mkdir(parents=True, exist_ok=True)
-        plt.savefig(self.folder / "figures" / f"{self.number}_{name}.png", bbox_inches="tight")
-        plt.show()
+        plt.savefig(file := self.folder / "figures" / f"{self.number}_{name}.png", bbox_inches="tight")
+        plt.close()
+        display(Image(filename=file, alt=name.replace("_", " ")))
 
     def table(self, name: str, table: pd.DataFrame, from_data: bool = True) -> pd.DataFrame:
         """Save a table, with its index if that has names, and return it for display."""

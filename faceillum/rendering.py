@@ -17,9 +17,9 @@ from .batch import single_threaded_blas
 from .directions import as_lights
 from .surfaces import Surface
 
-_CHUNK_PIXELS = 2**18  # held at once by a thread: they stay in its cache
+_CHUNK_LIGHTS, _CHUNK_PIXELS = 16, 2**24  # the most that a thread holds at once
 _PIXELS_PER_THREAD = 3_000_000  # less work than this is not worth a thread
-_NOTHING = np.float32(-1e30)
+_FAR = np.float32(1e30)
 _CLEARANCE = np.float32(0.2)  # pixels of height, so that interpolation does not shadow its own pixel
 
 Result = TypeVar("Result")
@@ -27,40 +27,34 @@ Chunks = Iterator[tuple[np.ndarray, np.ndarray]]
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _sweep(layers: np.ndarray, lights: np.ndarray, cast_shadows: bool, out: np.ndarray) -> None:
-    """`layers` holds albedo * normal and the height; lights are (along a row, down the rows, z)."""
-    _, rows, columns = layers.shape
-    front = np.empty(rows + columns + 2, np.float32)
+def _sweep(layers: np.ndarray, lights: np.ndarray, clearance: np.float32, out: np.ndarray) -> None:
+    """`layers` (rows, 4, columns + 1) holds albedo * normal and the height; lights are (along a row, down, z)."""
+    _, rows, columns = out.shape
+    fronts = np.empty((2, rows + columns + 2), np.float32)  # reading one and writing the other lets the loop vectorise
     zero = np.float32(0)
     for k in range(len(lights)):
         across, down, toward = lights[k, 0], lights[k, 1], lights[k, 2]
         run = max(abs(down), 1e-6 * abs(toward), 1e-30)
         drift, drop = across / run, toward / run
         origin = rows if drift < 0 else 0
-        front[:] = _NOTHING
+        fronts[:] = -_FAR
         for step in range(rows):
             row = rows - 1 - step if down > 0 else step
-            along, vertical, facing, height = layers[0, row], layers[1, row], layers[2, row], layers[3, row]
-            image = out[k, row]
-            if not cast_shadows:
-                for x in range(columns):
-                    image[x] = max(along[x] * across + vertical[x] * down + facing[x] * toward, zero)
-                continue
             # Pixel x lies between rays first + x and first + x + 1. Heights are sheared along the light.
             offset = max(origin + step * drift, 0.0)
             first = int(offset)
             share = np.float32(offset - first)
             rest = np.float32(1) - share
             lift = np.float32(step * drop)
-            left, right, beyond = front[first:], front[first + 1 :], height[1:]
+            line, image = layers[row], out[k, row]
+            front, after = fronts[step % 2, first:], fronts[1 - step % 2, first:]
+            after[0] = max(front[0], line[3, 0] + lift)
             for x in range(columns):
-                shade = max(along[x] * across + vertical[x] * down + facing[x] * toward, zero)
-                blocked = rest * left[x] + share * right[x] > height[x] + lift + _CLEARANCE
+                shade = max(line[0, x] * across + line[1, x] * down + line[2, x] * toward, zero)
+                height, right = line[3, x] + lift, front[x + 1]
+                blocked = rest * front[x] + share * right > height + clearance
+                after[x + 1] = max(right, share * height + rest * (line[3, x + 1] + lift))
                 image[x] = zero if blocked else shade
-            left[0] = max(left[0], height[0] + lift)
-            for x in range(columns - 1):
-                right[x] = max(right[x], share * height[x] + rest * beyond[x] + lift)
-            right[columns - 1] = max(right[columns - 1], height[columns - 1] + lift)
 
 
 def _in_chunks(
@@ -68,18 +62,20 @@ def _in_chunks(
 ) -> list[Result]:
     """Call `consume(chunks, transposed)` on threads. Chunks are (indices, images) in a reused buffer."""
     x, y, z = np.moveaxis(surface.normals, -1, 0) * surface.albedo
-    # Large images miss the cache anyway, and longer chunks then spread the cost of adding them up.
-    chunk = 32 if x.size > _CHUNK_PIXELS // 4 else _CHUNK_PIXELS // x.size
+    chunk = min(_CHUNK_LIGHTS, 1 + _CHUNK_PIXELS // x.size)
     sideways = np.abs(lights[:, 0]) > np.abs(lights[:, 1])
 
     def chunks(indices: np.ndarray, transposed: bool) -> Chunks:
         planes = [-y.T, x.T, z.T, surface.height.T] if transposed else [x, -y, z, surface.height]
-        layers = np.array(planes, np.float32, order="C")
+        rows, columns = planes[0].shape
+        layers = np.empty((rows, 4, columns + 1), np.float32)
+        np.stack(planes, axis=1, out=layers[..., :-1])
+        layers[..., -1] = layers[..., -2]
         local = (lights[indices] * [1, -1, 1])[:, [1, 0, 2] if transposed else [0, 1, 2]].astype("f", order="C")
-        buffer = np.empty((min(chunk, len(indices)), *layers.shape[1:]), np.float32)
+        buffer = np.empty((min(chunk, len(indices)), rows, columns), np.float32)
         for start in range(0, len(indices), chunk):
             some = local[start : start + chunk]
-            _sweep(layers, some, cast_shadows, buffer)
+            _sweep(layers, some, _CLEARANCE if cast_shadows else _FAR, buffer)
             yield indices[start : start + chunk], buffer[: len(some)]
 
     threads = min(numba.config.NUMBA_NUM_THREADS, 1 + len(lights) * x.size // _PIXELS_PER_THREAD)

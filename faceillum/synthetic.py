@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .batch import each
 from .directions import FRONTAL, unit, yale_lights
 from .examples import turn
 from .faces import Faces
@@ -49,6 +50,6 @@ def synthetic_faces(people: int = 10, seed: int = 0) -> Faces:
     """A seeded population under Yale B's 64 lights. Person k has the surface `head(1000 * seed + k)`."""
     lights = yale_lights()
     seeds = range(1000 * seed + 1, 1000 * seed + people + 1)
-    images = np.concatenate([photograph(head(own), lights, own) for own in seeds])
+    images = np.concatenate(each(lambda own: photograph(head(own), lights, own), seeds, local=True))
     names = np.repeat([f"synthetic{k:02}" for k in range(1, people + 1)], len(lights))
     return Faces(images, names, np.tile(lights, (people, 1)), synthetic=True)

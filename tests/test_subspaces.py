@@ -9,7 +9,7 @@ from faceillum.cones import Cone, nearest_cone
 from faceillum.contrast import unit_rows
 from faceillum.directions import hemisphere
 from faceillum.head import head
-from faceillum.lights import cone_residual
+from faceillum.lights import cone_residuals
 from faceillum.volumes import exhaustive_search, objective
 
 
@@ -65,13 +65,13 @@ def test_greedy_search_is_equation_19(small):
 
 def test_least_residual_is_near_the_exhaustive_best(small):
     candidates = hemisphere(12)
-    best = min(cone_residual(small, lights) for lights in itertools.combinations(candidates, 2))
-    assert cone_residual(small, fi.choose_lights(small, 2, candidates)) < 1.01 * best
+    best = cone_residuals(small, itertools.combinations(candidates, 2)).min()
+    assert cone_residuals(small, [fi.choose_lights(small, 2, candidates)])[0] < 1.01 * best
 
 
 def test_least_residual_beats_the_paper_on_another_face(small):
     other = head(2).resized((48, 42))
-    ours, papers = (cone_residual(other, fi.choose_lights([small], method=name)) for name in ("residual", "volume"))
+    ours, papers = cone_residuals(other, [fi.choose_lights([small], method=name) for name in ("residual", "volume")])
     assert ours < 0.9 * papers
 
 
