@@ -25,6 +25,8 @@ from .learned import Coefficients, Learned, compact, predict
 _SCALES = (0.8, 1.6, 3.2, 7, 16)
 _BASIS_SHAPE, _BASIS_SIZE = (96, 84), 24
 _LAYERS = (64, 32)
+_TRUST = np.interp(np.hypot(*np.mgrid[-1:1:192j, -1:1:168j]), [0.75, 1.2], [1, 0.6]).astype(np.float32)
+_KEPT = 0.3  # share of a well-lit face that bypasses the network
 _SOFT_SHARE = 0.3  # of the training photographs that get room light and another tone curve
 
 
@@ -65,9 +67,10 @@ def _follow(frontal: np.ndarray, photo: np.ndarray, reach: int = 6) -> np.ndarra
 def _split(face: np.ndarray, average: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A face as a multiple of the average face plus a constant, and the rest, which is the person's own.
 
-    Broad differences from the average are partly leftover lighting, so they are damped first.
+    Differences from the average that are broad, or lie at the rim, are partly leftover lighting, and are damped.
     """
-    face = face - 0.4 * blur(face - average, 8)
+    difference = face - average
+    face = average + _TRUST * (difference - 0.3 * blur(difference, 8))
     pattern = average - average.mean()
     shared = face.mean() + pattern * (np.vdot(face, pattern) / np.vdot(pattern, pattern))
     return shared, face - shared
@@ -145,16 +148,19 @@ class Compensator(Learned):
     def relight(self, face: np.ndarray, for_comparison: bool = True) -> np.ndarray:
         """An aligned grey face (192, 168) under frontal light, as bright as its well-lit parts were.
 
-        Correlation favours whoever is nearest to the average face, so `for_comparison` sets well-lit
-        faces about equally far from it. Otherwise they are left alone, as diffusely lit ones always are.
+        Regression draws faces toward the average, and correlation favours whoever is nearest to it. So
+        `for_comparison` strengthens what is a side-lit face's own, and sets well-lit faces about equally
+        far from the average. Otherwise those are left alone, as diffusely lit ones always are.
         """
         light, share = self.light.estimate(face)
         need, relit = np.interp(share, [0.25, 0.6], [0, 1]), self._regress(face)
         oblique = np.interp(angle_between(light, FRONTAL), [10, 30], [0, 1])
         if for_comparison:
+            relit += float(_KEPT * (1 - oblique)) * (face / face.mean() - relit)
             shared, own = _split(relit, self.coefficients["average"])
             strength = self.coefficients["individuality"] * shared.std() / (own.std() + 1e-20)
-            relit = shared + float(np.interp(oblique, [0, 1], [np.clip(strength, 0.6, 1.6), 1])) * own
+            levelled, strengthened = float(np.clip(strength, 0.6, 1.6)) * own, 0.75 * (own + blur(own, 1.5))
+            relit = shared + levelled + float(oblique) * (strengthened - levelled)
         else:
             need *= oblique
         lit, relit = blur(face / face.max(), 4) ** 2, np.maximum(relit, 0)

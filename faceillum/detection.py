@@ -16,7 +16,7 @@ from .images import resize, to_gray
 
 # The photograph is searched at these sizes (geometric mean of its sides), so large faces come first.
 _THOROUGH = 128
-_SEARCH_SIDES = (80, 100, _THOROUGH, 320, 800)
+_SEARCH_SIDES = (55, 80, 100, _THOROUGH, 320, 800)
 _MARGIN = 0.12  # added around the frame, for faces that fill it
 _LARGEST_WHEN_FINE = 110  # pixels: larger faces belong to the level before
 _FRONTAL, _PROFILE = "frontalface_alt2", "profileface"
@@ -37,6 +37,7 @@ class Box(NamedTuple):
     y: float
     size: float
     roll: float = 0.0
+    profile: bool = False  # found only by the detector of heads seen from the side
 
     def frame(self, side: float, shape: tuple[int, int]) -> np.ndarray:
         """The 2 x 3 map from the photograph to an image of `shape` in whose middle the box is `side` wide."""
@@ -88,11 +89,12 @@ def _search(image: np.ndarray, name: str, largest: int, step: float, votes: int,
     turn = cv2.getRotationMatrix2D((image.shape[1] / 2, image.shape[0] / 2), -roll, 1)
     if roll:
         image = cv2.warpAffine(image, turn, image.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    smallest = 20 if image.size < 64**2 else 24  # the smallest windows are the most costly, and the least sure
     with _cascade(name) as cascade:
-        found = cascade.detectMultiScale(image, step, votes, minSize=(24, 24), maxSize=(largest, largest))
+        found = cascade.detectMultiScale(image, step, votes, minSize=(smallest, smallest), maxSize=(largest, largest))
     back = cv2.invertAffineTransform(turn)
     centres = [(back @ (x + (side - 1) / 2, y + (side - 1) / 2, 1), side) for x, y, side, _ in found]
-    return [Box(x, y, float(side), roll) for (x, y), side in centres]
+    return [Box(x, y, float(side), roll, name == _PROFILE) for (x, y), side in centres]
 
 
 def _attempts(gray: np.ndarray, side: int) -> Iterator[list[Box]]:
@@ -128,6 +130,7 @@ def find_face(photo: np.ndarray) -> Box:
         gray = cv2.copyMakeBorder(gray, *[margin] * 4, cv2.BORDER_REPLICATE)
         scale_y, scale_x = np.array(photo.shape[:2]) / shape
         if boxes := next(filter(None, _attempts(gray, target)), None):
-            x, y, size, roll = max(boxes, key=lambda box: box.size)
-            return Box((x - margin + 0.5) * scale_x - 0.5, (y - margin + 0.5) * scale_y - 0.5, size * scale_x, roll)
+            box = max(boxes, key=lambda box: box.size)
+            x, y = (box.x - margin + 0.5) * scale_x - 0.5, (box.y - margin + 0.5) * scale_y - 0.5
+            return box._replace(x=x, y=y, size=box.size * scale_x)
     raise NoFaceError

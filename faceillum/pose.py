@@ -20,7 +20,9 @@ from .rendering import render
 MAX_YAW = 60
 _REGION, _BOX = 144, 80  # pixels: the part of a photograph that is kept, and the detector's box inside it
 _WINDOWS = (0.45, 0.8, 1.4)  # in boxes: the eyes and nose, the face, the head
-_WINDOW = 48
+_WINDOW, _BINS = 48, 12
+_MIRRORED_BINS = (_BINS // 2 - 1 - np.arange(_BINS)) % _BINS
+_LEAST_PROFILE = 30  # degrees: a smaller reading of a head found only in profile is a misreading
 
 Examples = tuple[np.ndarray, np.ndarray]  # features (N, 2, D), each also mirrored, and yaws (N,)
 
@@ -29,11 +31,12 @@ class PoseRangeError(ValueError):
     """The head is turned too far to be measured."""
 
 
-def _region(photo: ArrayLike) -> tuple[np.ndarray, int]:
-    """The surroundings of the face, and -1 if they were taken from the mirror image."""
+def _region(photo: ArrayLike) -> tuple[np.ndarray, int, bool]:
+    """The surroundings of the face, -1 if they were taken from the mirror image, and whether it is in profile."""
     pixels = require_light(as_photo(photo))
     pixels, sign = (pixels, 1) if leans_left(pixels) else (cv2.flip(pixels, 1), -1)
-    return warp(pixels, find_face(pixels).frame(_BOX, (_REGION, _REGION)), (_REGION, _REGION)), sign
+    box = find_face(pixels)
+    return warp(pixels, box.frame(_BOX, (_REGION, _REGION)), (_REGION, _REGION)), sign, box.profile
 
 
 def _features(region: np.ndarray, jitter: ArrayLike = (0, 0, 0, 0)) -> np.ndarray:
@@ -43,9 +46,10 @@ def _features(region: np.ndarray, jitter: ArrayLike = (0, 0, 0, 0)) -> np.ndarra
     boxes = [Box(middle + right, middle + 5 + down, _BOX * size * np.exp(growth), roll) for size in _WINDOWS]
     toned = np.sqrt(np.maximum(region, 0))
     windows = [as_bytes(warp(toned, box.frame(_WINDOW, shape), shape)) for box in boxes]
-    hog = cv2.HOGDescriptor(shape, (16, 16), (8, 8), (8, 8), 9, 1, -1, 0, 0.2, False, 64, True)
-    views = windows, [cv2.flip(window, 1) for window in windows]
-    return unit_rows(np.sqrt([list(map(hog.compute, view)) for view in views]))
+    hog = cv2.HOGDescriptor(shape, (16, 16), (8, 8), (8, 8), _BINS, 1, -1, 0, 0.2, False, 64, True)
+    # Axes: window, block's column and row, cell's column and row, direction.
+    seen = np.sqrt(list(map(hog.compute, windows))).reshape(len(windows), 5, 5, 2, 2, _BINS)
+    return unit_rows(np.array([seen, seen[:, ::-1, :, ::-1].take(_MIRRORED_BINS, -1)]))
 
 
 def _jitter(random: np.random.Generator) -> np.ndarray:
@@ -61,7 +65,7 @@ def _wall(face: np.ndarray, random: np.random.Generator) -> np.ndarray:
 def photo_examples(photo: ArrayLike, yaw: float, seed: int = 0, copies: int = 4) -> Examples:
     """Copies of a labelled photograph with other framing, backgrounds and side light; none if it shows no face."""
     try:
-        region, sign = _region(photo)
+        region, sign, _ = _region(photo)
     except NoFaceError:
         return np.empty((0, 2, 0), np.float32), np.empty(0)
     random = np.random.default_rng(seed)
@@ -106,7 +110,7 @@ def turned_examples(faces: Faces, count: int = 600, seed: int = 0) -> Examples:
 
 
 class YawEstimator(Learned):
-    """Two networks: one gives the yaw, and the other whether it is beyond `MAX_YAW`."""
+    """Two networks: one gives the yaw, and the other whether it is above `MAX_YAW`."""
 
     file = "pose.npz"
 
@@ -121,19 +125,18 @@ class YawEstimator(Learned):
         features, size = features.reshape(len(both), -1), np.abs(both)
         # Labels at 60 degrees are the least reliable, so neither network learns from them.
         within, clear = size <= MAX_YAW - 10, np.abs(size - MAX_YAW) >= 10
-        yaw = fit_network(features[within], both[within, None], 64, 1000, sharpness=1, penalty=1e-5, seed=seed)
-        beyond = fit_network(features[clear], 1.0 - within[clear, None], 48, 400, sharpness=1, penalty=1e-5, seed=seed)
+        above = (both > MAX_YAW) * 1.0
+        yaw = fit_network(features[within], both[within, None], 96, 1000, sharpness=1, penalty=1e-5, seed=seed)
+        beyond = fit_network(features[clear], above[clear, None], 48, 500, sharpness=2, penalty=1e-5, seed=seed)
         return cls(yaw | {f"beyond_{name}": values for name, values in beyond.items()})
 
     def estimate(self, photo: ArrayLike) -> float:
-        region, sign = _region(photo)
+        region, sign, profile = _region(photo)
         features = _features(region)
         seen, mirrored = run_network(self.coefficients, features)[:, 0]
         yaw = float(sign * (seen - mirrored) / 2)
-        beyond = run_network(self.coefficients, features, "beyond_").mean()
-        if beyond > 0.7:
-            side = "left" if yaw > 0 else "right"
-            raise PoseRangeError(f"the head is turned to the image's {side}, beyond the range of ±{MAX_YAW} degrees")
+        if run_network(self.coefficients, features, "beyond_").max() > 0.75 or profile and abs(yaw) < _LEAST_PROFILE:
+            raise PoseRangeError(f"the head seems turned beyond the range of ±{MAX_YAW} degrees")
         return float(np.clip(yaw, -MAX_YAW, MAX_YAW))
 
 

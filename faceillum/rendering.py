@@ -17,7 +17,7 @@ from .batch import single_threaded_blas
 from .directions import as_lights
 from .surfaces import Surface
 
-_CHUNK_LIGHTS, _CHUNK_PIXELS = 16, 2**24  # the most that a thread holds at once
+_CHUNK_LIGHTS, _CHUNK_PIXELS = 32, 2**24  # the most that a thread holds at once
 _PIXELS_PER_THREAD = 3_000_000  # less work than this is not worth a thread
 _FAR = np.float32(1e30)
 _CLEARANCE = np.float32(0.2)  # pixels of height, so that interpolation does not shadow its own pixel

@@ -7,6 +7,7 @@ from skimage.data import coffee
 from skimage.metrics import structural_similarity
 
 import faceillum as fi
+from faceillum import pose
 from faceillum.directions import angle_between
 from faceillum.images import resize
 from faceillum.learned import SHIPPED, read_coefficients
@@ -83,6 +84,19 @@ def test_yaw_follows_a_turning_head():
     found = np.array([[fi.estimate_yaw(portrait(seed, yaw)) for yaw in yaws] for seed in (5, 6, 7)])
     assert (np.diff(found.mean(0)) > 0).all() and np.abs(found - yaws).mean() < 7
     assert 0.3 < np.mean(np.abs(found % 15 - 7.5) < 3.75) < 0.7  # as often between the labels' steps as near them
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_head_in_profile_is_refused(side):
+    for seed in (5, 6, 7):
+        with pytest.raises((fi.PoseRangeError, fi.NoFaceError)):
+            fi.estimate_yaw(portrait(seed, 88 * side))
+
+
+def test_mirrored_pose_features_are_those_of_the_mirror_image():
+    region = resize(portrait(5, 25)[40:400], (144, 144))
+    (seen, mirrored), expected = pose._features(region), pose._features(region[:, ::-1].copy())[0]
+    assert mirrored @ expected > 0.99 > 0.9 > seen @ expected
 
 
 def test_compensation_approaches_the_frontal_photograph(faces):

@@ -64,8 +64,7 @@ def test_compensation(table):
     assert (gain.correlation > 0).all() and (gain.errors < 0).all()
     ours, baselines = scores.loc["compensate"], scores.drop("compensate")
     assert (baselines.SSIM.groupby("subset").max() + 0.03 <= ours.SSIM).all()
-    # Guards the measured figure; the aim of half is not reached.
-    assert ours.errors.sum() <= 0.75 * baselines.errors.groupby("method").sum().min()
+    assert ours.errors.sum() <= 0.5 * baselines.errors.groupby("method").sum().min()
     assert table("07_well_lit").loc["mean"].item() >= 0.9
 
 
@@ -73,6 +72,6 @@ def test_yaw(table):
     results = table("08_comparison")
     assert results["no answer"]["U, line from rendered heads"] <= 0.02 * 140
     errors = results["mean error (degrees)"]
-    assert errors["estimate_yaw"] <= 7.2  # guards the measured figure; the aim of 5 is not reached
+    assert errors["estimate_yaw"] <= 6.9  # guards the measured figure; the aim of 5 is not reached
     assert (errors.filter(like="...") <= 13).all()
-    assert table("08_beyond_range", None).refused.item() >= 44
+    assert table("08_beyond_range", None).refused.item() >= 55
