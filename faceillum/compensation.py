@@ -25,6 +25,7 @@ from .learned import Coefficients, Learned, compact, predict
 _SCALES = (0.8, 1.6, 3.2, 7, 16)
 _BASIS_SHAPE, _BASIS_SIZE = (96, 84), 24
 _LAYERS = (64, 32)
+# The weight of a difference from the average face: less toward the rim, where hair and shadows vary.
 _TRUST = np.interp(np.hypot(*np.mgrid[-1:1:192j, -1:1:168j]), [0.75, 1.2], [1, 0.6]).astype(np.float32)
 _KEPT = 0.3  # share of a well-lit face that bypasses the network
 _SOFT_SHARE = 0.3  # of the training photographs that get room light and another tone curve
