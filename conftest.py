@@ -15,7 +15,9 @@ NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)")
 
 def same_text(expected, actual, approximate):
     first, second = (NUMBER.split(text) for text in (expected, actual))
-    if len(first) != len(second) or any(a.split() != b.split() for a, b in zip(first[::2], second[::2])):
+    if len(first) != len(second) or any(
+        a.split() != b.split() for a, b in zip(first[::2], second[::2])
+    ):
         return False
     for a, b in zip(first[1::2], second[1::2]):
         decimals = len(a.partition(".")[2])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import nbformat
 
-from faceillum.runner import notebooks, run
+from faceillum.lab.runner import notebooks, run
 
 FIGURES = Path(__file__).parents[1] / "figures"
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -20,7 +20,9 @@ def copy_outputs(result: Path, notebook: Path) -> None:
     executed = {cell.id: cell for cell in nbformat.read(result, 4).cells}
     for count, cell in enumerate((cell for cell in committed.cells if cell.cell_type == "code"), 1):
         cell.execution_count = count
-        cell.outputs = [output for output in executed[cell.id].outputs if WIDGET not in output.get("data", {})]
+        cell.outputs = [
+            output for output in executed[cell.id].outputs if WIDGET not in output.get("data", {})
+        ]
         for output in cell.outputs:
             if "execution_count" in output:
                 output.execution_count = count

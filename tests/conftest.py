@@ -7,8 +7,8 @@ from PIL import Image
 from skimage.data import astronaut
 
 import faceillum as fi
-from faceillum.head import head
-from faceillum.synthetic import portrait
+from faceillum.data.synthetic import portrait
+from faceillum.shading.heads import head
 
 
 def save(path, image, **options):

@@ -19,7 +19,8 @@ def use(environment, folder):
     call(environment / "bin" / "faceillum", "copy", "mine", cwd=folder)
     call(environment / "bin" / "faceillum", "run", "01", "08", cwd=folder)
     assert (
-        len(list(folder.glob("mine/*.ipynb"))) == 8 and (folder / "results" / "tables" / "08_comparison.csv").exists()
+        len(list(folder.glob("mine/*.ipynb"))) == 8
+        and (folder / "results" / "tables" / "08_comparison.csv").exists()
     )
 
 
@@ -36,7 +37,9 @@ def test_a_wheel_and_a_git_install_work_outside_the_checkout(tmp_path):
 
 
 def test_compiled_code_is_cached_when_the_package_cannot_be_written(tmp_path):
-    package = shutil.copytree(ROOT / "faceillum", tmp_path / "faceillum", ignore=shutil.ignore_patterns("__pycache__"))
+    package = shutil.copytree(
+        ROOT / "faceillum", tmp_path / "faceillum", ignore=shutil.ignore_patterns("__pycache__")
+    )
     (package / "__pycache__").touch()  # blocks writing there, even for root
     code = (
         "from faceillum import head, rendering; rendering.render(head.head(), [0, 0, 1]);"
@@ -44,15 +47,29 @@ def test_compiled_code_is_cached_when_the_package_cannot_be_written(tmp_path):
     )
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path)}
     runs = [
-        subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True) for _ in "12"
+        subprocess.check_output(
+            [sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True
+        )
+        for _ in "12"
     ]
-    assert [run.strip() for run in runs] == [f"{package / 'rendering.py'} {hits}" for hits in (0, 1)]
+    assert [run.strip() for run in runs] == [
+        f"{package / 'rendering.py'} {hits}" for hits in (0, 1)
+    ]
 
 
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
 def test_the_conda_environment(tmp_path):
     environment = tmp_path / "environment"
-    call("micromamba", "create", "--yes", "--quiet", "--prefix", environment, "--file", ROOT / "environment.yml")
+    call(
+        "micromamba",
+        "create",
+        "--yes",
+        "--quiet",
+        "--prefix",
+        environment,
+        "--file",
+        ROOT / "environment.yml",
+    )
     call(
         environment / "bin" / "python",
         "-m",
@@ -64,5 +81,14 @@ def test_the_conda_environment(tmp_path):
         "--editable",
         ROOT,
     )
-    call("micromamba", "run", "--prefix", environment, "make", "test", f"VENV={environment}", cwd=ROOT)
+    call(
+        "micromamba",
+        "run",
+        "--prefix",
+        environment,
+        "make",
+        "test",
+        f"VENV={environment}",
+        cwd=ROOT,
+    )
     use(environment, tmp_path / "conda")

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from faceillum.runner import main
+from faceillum.lab.runner import main
 
 pytestmark = pytest.mark.slow
 
@@ -25,7 +25,11 @@ def test_table_1(table):
     assert table("05_table1").loc["Cones cast"].total.sum() == 450
     assert table("05_table1").loc["Cones cast"].errors.sum() <= 1
     by_donor = table("05_donors", [0, 1]).errors.unstack()
-    assert len(by_donor) == 10 and by_donor[[1, 2, 3]].sum(axis=1).median() <= 1 and by_donor[4].median() <= 4
+    assert (
+        len(by_donor) == 10
+        and by_donor[[1, 2, 3]].sum(axis=1).median() <= 1
+        and by_donor[4].median() <= 4
+    )
 
 
 def test_recognizer(table):

@@ -51,4 +51,6 @@ def one_core(monkeypatch):
 def pytest_terminal_summary(terminalreporter):
     for title, rows in ROWS.items():
         terminalreporter.write_sep("-", title)
-        terminalreporter.write_line(pd.DataFrame(rows).to_string(index=False, na_rep="", float_format="{:.4g}".format))
+        terminalreporter.write_line(
+            pd.DataFrame(rows).to_string(index=False, na_rep="", float_format="{:.4g}".format)
+        )

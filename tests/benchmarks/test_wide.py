@@ -12,12 +12,12 @@ import papermill
 import pytest
 
 import faceillum as fi
-from faceillum.datasets import list_photos
-from faceillum.directions import hemisphere
-from faceillum.head import head
-from faceillum.images import resize
-from faceillum.photos import light_table
-from faceillum.runner import notebooks
+from faceillum.core.directions import hemisphere
+from faceillum.core.warps import resize
+from faceillum.data.datasets import list_photos
+from faceillum.lab.photos import light_table
+from faceillum.lab.runner import notebooks
+from faceillum.shading.heads import head
 
 from ..conftest import save
 from .conftest import best_time, peak_megabytes, record
@@ -43,7 +43,10 @@ def measure(job, *works):
 
 
 def test_import():
-    measure("start Python and import", lambda: subprocess.run([sys.executable, "-c", "import faceillum"], check=True))
+    measure(
+        "start Python and import",
+        lambda: subprocess.run([sys.executable, "-c", "import faceillum"], check=True),
+    )
 
 
 def test_large_faces(faces, surface):
@@ -54,7 +57,10 @@ def test_large_faces(faces, surface):
         "harmonic_images": (fi.harmonic_images, shapes),
         "choose_lights": (fi.choose_lights, shapes),
         "photometric_stereo": (lambda stack: fi.photometric_stereo(stack, known.lights), stacks),
-        "estimate_light, aligned": (lambda stack: fi.estimate_light(stack[1], aligned=True), stacks),
+        "estimate_light, aligned": (
+            lambda stack: fi.estimate_light(stack[1], aligned=True),
+            stacks,
+        ),
         "compensate, aligned": (lambda stack: fi.compensate(stack[1], aligned=True), stacks),
     }
     for job, (work, inputs) in jobs.items():
@@ -69,15 +75,25 @@ def test_large_photographs(photo, work):
 
 @pytest.mark.parametrize("method", ["residual", "volume"])
 def test_many_lights(surface, method):
-    works = (lambda count=count: fi.choose_lights(surface, 9, hemisphere(count), method) for count in (592, 5920))
+    works = (
+        lambda count=count: fi.choose_lights(surface, 9, hemisphere(count), method)
+        for count in (592, 5920)
+    )
     measure(f"choose_lights, {method} (5,920 lights)", *works)
 
 
 def test_many_people():
     shapes = [head(seed) for seed in range(380)]
     images = [fi.render(shape, [0, 0, 1])[0] for shape in shapes]
-    measure("choose_lights (38, 380 people)", lambda: fi.choose_lights(shapes[:38]), lambda: fi.choose_lights(shapes))
-    works = (lambda n=n: fi.Recognizer().fit(images[:n], range(n)).predict(images[:100]) for n in (38, 380))
+    measure(
+        "choose_lights (38, 380 people)",
+        lambda: fi.choose_lights(shapes[:38]),
+        lambda: fi.choose_lights(shapes),
+    )
+    works = (
+        lambda n=n: fi.Recognizer().fit(images[:n], range(n)).predict(images[:100])
+        for n in (38, 380)
+    )
     measure("Recognizer, fit and 100 probes (38, 380 people)", *works)
 
 
@@ -87,7 +103,9 @@ def test_many_photographs(tmp_path, photo):
         shutil.copy(first, tmp_path / f"{number}.jpg")
     photos = list(list_photos(tmp_path).items())
     measure(
-        "light_table (200, 2,000 files)", lambda: light_table(dict(photos[:200])), lambda: light_table(dict(photos))
+        "light_table (200, 2,000 files)",
+        lambda: light_table(dict(photos[:200])),
+        lambda: light_table(dict(photos)),
     )
 
 
@@ -98,7 +116,10 @@ def test_notebook_and_widget(tmp_path, notebook):
     nbformat.write(content, tmp_path / "in.ipynb")
     start = time.perf_counter()
     result = papermill.execute_notebook(
-        tmp_path / "in.ipynb", tmp_path / "out.ipynb", cwd=tmp_path, request_save_on_cell_execute=False
+        tmp_path / "in.ipynb",
+        tmp_path / "out.ipynb",
+        cwd=tmp_path,
+        request_save_on_cell_execute=False,
     )
     slowest = json.loads(result.cells[-1].outputs[-1].text)
     assert slowest > 0

@@ -1,0 +1,5 @@
+"""Methods on the grey crop: recognition, light, normalising."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

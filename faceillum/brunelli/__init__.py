@@ -1,0 +1,5 @@
+"""Brunelli's methods as written: HyperBF, warp and flow, templates, eye asymmetry."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

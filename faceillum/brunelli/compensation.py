@@ -1,0 +1,55 @@
+"""Brunelli's compensation, Eqs. 7-9: carry a reference face's change of lighting over by warping (notebook 07)."""
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.arrays import to_gray
+from ..core.crop import FACE_SHAPE, LANDMARKS
+from ..core.filters import as_bytes, blur, local_contrast
+from ..core.warps import resize, sample
+from ..portraits.alignment import Aligner
+from ..portraits.calls import aligned_face
+from .hyperbf import HyperBFLight, modulate
+
+_GRID = np.moveaxis(
+    np.indices(FACE_SHAPE, np.float32)[::-1], 0, -1
+).copy()  # each pixel's own (x, y)
+
+
+def band_map(own: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Places in the other face for each pixel, from four bands cut at the eyes, the nose and the mouth."""
+    last = FACE_SHAPE[0] - 1
+    here, there = [
+        [0, LANDMARKS[0, 1], *np.sort(landmarks[2:, 1]), last] for landmarks in (own, other)
+    ]
+    return np.dstack([_GRID[..., 0], np.interp(_GRID[..., 1], here, there)]).astype(np.float32)
+
+
+class BrunelliCompensator:
+    """The paper's five steps, with one aligned, diffusely lit photograph of someone else as the reference."""
+
+    def __init__(self, diffuse: ArrayLike, aligner: Aligner | None = None) -> None:
+        self.reference = aligned_face(diffuse, aligned=True)
+        self.light = HyperBFLight(self.reference)
+        self.aligner = aligner or Aligner()
+        self.landmarks = self.aligner.features(self.reference)
+
+    def correspondence(self, face: np.ndarray, relit: np.ndarray) -> np.ndarray:
+        """Eq. 7's map M: the four bands, refined by optical flow against the reference under the same light."""
+        bands = band_map(self.aligner.features(face), self.landmarks)
+        pair = [
+            as_bytes(local_contrast(blur(one, 1) + 0.1 * one.mean(), 8))
+            for one in (face, sample(relit, bands))
+        ]
+        flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST).calc(*pair, None)
+        return sample(bands, _GRID + blur(flow, 12))
+
+    def compensate(self, image: ArrayLike) -> np.ndarray:
+        """An aligned face under diffuse light, in grey."""
+        face = aligned_face(image, aligned=True)
+        relit = modulate(self.reference, self.light.predict([face]))[0]
+        places = self.correspondence(face, relit)
+        exposure = face.mean() / sample(relit, places).mean()
+        corrected = np.maximum(face + exposure * sample(self.reference - relit, places), 0)
+        return resize(corrected / max(1, corrected.max()), to_gray(image).shape)

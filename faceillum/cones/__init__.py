@@ -1,0 +1,5 @@
+"""Ho, Lee and Kriegman: cones, the objective Ob, and choosing lights."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

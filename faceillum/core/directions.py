@@ -1,0 +1,119 @@
+"""Light directions: x to the image's right, y up, z to the camera; angles in degrees."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+FRONTAL = np.array([0.0, 0.0, 1.0])
+
+# Yale B's flashes as azimuth: elevations. The rig is symmetric in azimuth.
+_YALE_RIG = {
+    0: (0, 20, 45, 90, -20, -35),
+    5: (10, -10),
+    10: (0, -20),
+    15: (20,),
+    20: (10, -10, -40),
+    25: (0,),
+    35: (15, 40, 65, -20),
+    50: (0, -40),
+    60: (20, -20),
+    70: (0, 45, -35),
+    85: (20, -20),
+    95: (0,),
+    110: (15, 40, 65, -20),
+    120: (0,),
+    130: (20,),
+}
+_SUBSET_LIMITS = (12, 30, 55, 80)
+
+
+def direction(azimuth: ArrayLike, elevation: ArrayLike) -> np.ndarray:
+    """Unit vectors (..., 3) toward a light. Positive azimuth is the image's left, positive elevation up."""
+    across, up = np.broadcast_arrays(
+        np.radians(azimuth, dtype=float), np.radians(elevation, dtype=float)
+    )
+    if not (np.isfinite(across).all() and np.isfinite(up).all()):
+        raise ValueError("the angles hold NaN or infinite values")
+    return np.stack(
+        [-np.sin(across) * np.cos(up), np.sin(up), np.cos(across) * np.cos(up)], axis=-1
+    )
+
+
+def angles(lights: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Azimuth and elevation of lights (..., 3)."""
+    x, y, z = np.moveaxis(unit(lights), -1, 0)
+    return np.degrees(np.arctan2(-x, z)) + 0.0, np.degrees(np.arctan2(y, np.hypot(x, z)))
+
+
+def as_lights(lights: ArrayLike) -> np.ndarray:
+    """Lights as a checked float64 array (..., 3)."""
+    vectors = np.asarray(lights, dtype=float)
+    if vectors.shape[-1:] != (3,):
+        raise ValueError(
+            f"lights must be vectors (x, y, z), not shape {vectors.shape}; see direction()"
+        )
+    if not np.isfinite(vectors).all():
+        raise ValueError("the lights hold NaN or infinite values")
+    return vectors
+
+
+def unit(lights: ArrayLike) -> np.ndarray:
+    """Lights scaled to length one."""
+    vectors = as_lights(lights)
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    if not lengths.all():
+        raise ValueError("a light of length zero has no direction")
+    return vectors / lengths
+
+
+def angle_between(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    return np.degrees(np.arccos(np.clip((unit(first) * unit(second)).sum(-1), -1, 1)))
+
+
+def coplanar(lights: np.ndarray) -> bool:
+    """Whether lights (K, 3) lie within about half a degree of one plane through the face."""
+    return (
+        len(lights) < 3
+        or np.linalg.svd(unit(lights), compute_uv=False)[2] < 0.008 * len(lights) ** 0.5
+    )
+
+
+def from_polar(off_axis: ArrayLike, around: ArrayLike) -> np.ndarray:
+    """Lights from Ho, Lee and Kriegman's angles: away from the camera axis, and around it from +x."""
+    away, turn = np.broadcast_arrays(np.radians(off_axis), np.radians(around))
+    return np.stack(
+        [np.sin(away) * np.cos(turn), np.sin(away) * np.sin(turn), np.cos(away)], axis=-1
+    )
+
+
+def to_polar(lights: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    x, y, _ = np.moveaxis(unit(lights), -1, 0)
+    return angle_between(lights, FRONTAL), np.degrees(np.arctan2(y, x))
+
+
+def sphere(count: int = 4098) -> np.ndarray:
+    """Directions that each stand for the same area of the sphere (a Fibonacci lattice), frontal first."""
+    index = np.arange(count)
+    return from_polar(
+        np.degrees(np.arccos(1 - (2 * index + 1) / count)), index * 180 * (3 - 5**0.5)
+    )
+
+
+def hemisphere(count: int = 592) -> np.ndarray:
+    """Evenly spread directions in front of the face."""
+    return sphere(2 * count)[:count]
+
+
+def yale_lights() -> np.ndarray:
+    """The 64 directions of Yale B's rig, frontal first."""
+    pairs = [
+        (side, up)
+        for across, ups in _YALE_RIG.items()
+        for side in sorted({across, -across})
+        for up in ups
+    ]
+    return direction(*np.transpose(pairs))
+
+
+def lighting_subsets(lights: ArrayLike) -> np.ndarray:
+    """Yale B's subset, 1 to 5, by the angle to the camera axis."""
+    return 1 + np.searchsorted(_SUBSET_LIMITS, angle_between(lights, FRONTAL) - 1e-6)

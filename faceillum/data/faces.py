@@ -1,0 +1,95 @@
+"""A set of aligned photographs, with who is in each and how it was lit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..core.directions import FRONTAL, angle_between, coplanar, lighting_subsets
+from ..core.parallel import each
+from ..shading.stereo import face_surface
+from ..shading.surfaces import Surface
+
+
+@dataclass(eq=False)
+class Faces:
+    """Images (N, H, W), people (N,) and unit lights (N, 3) or None. Index it with a mask or indices."""
+
+    images: np.ndarray
+    people: np.ndarray
+    lights: np.ndarray | None = None
+    synthetic: bool = False
+
+    def __len__(self) -> int:
+        return len(self.people)
+
+    def __getitem__(self, which: np.ndarray) -> "Faces":
+        lights = None if self.lights is None else self.lights[which]
+        return Faces(self.images[which], self.people[which], lights, self.synthetic)
+
+    def __repr__(self) -> str:
+        kind = "synthetic images" if self.synthetic else "photographs"
+        lit = (
+            "no light directions"
+            if self.lights is None
+            else f"{len(np.unique(self.lights, axis=0))} lights"
+        )
+        rows, columns = self.images.shape[1:]
+        people = "1 person" if len(self.names) == 1 else f"{len(self.names)} people"
+        return f"{len(self)} {kind} of {people}, {columns} x {rows} pixels, {lit}"
+
+    @property
+    def names(self) -> list[str]:
+        return np.unique(self.people).tolist()
+
+    @property
+    def subsets(self) -> np.ndarray | None:
+        """Yale B's lighting subset of each photograph, 1 to 5."""
+        return None if self.lights is None else lighting_subsets(self.lights)
+
+    def of(self, *names: str) -> "Faces":
+        """The photographs of these people."""
+        if missing := set(names) - set(self.names):
+            raise ValueError(f"no person named {sorted(missing)}; there are {self.names}")
+        return self[np.isin(self.people, names)]
+
+    def known_lights(self) -> np.ndarray:
+        if self.lights is None:
+            raise ValueError("these photographs have no light directions")
+        return self.lights
+
+    def nearest(self, light: np.ndarray = FRONTAL) -> np.ndarray:
+        """Indices of each person's photograph whose light is nearest to this one, in the order of `names`."""
+        order = np.argsort(angle_between(self.known_lights(), light), kind="stable")
+        return order[np.unique(self.people[order], return_index=True)[1]]
+
+    def flash_fired(self) -> np.ndarray:
+        """False for frames that are nearly black all over, as when a flash failed."""
+        brightest = np.percentile(self.images[:, ::3, ::3], 99, axis=(1, 2))
+        return brightest > 0.05 * np.median(brightest)
+
+    def folds(self, count: int) -> list[np.ndarray]:
+        """Masks that split the photographs by person, dealt in the order of `names`."""
+        return [
+            np.isin(self.people, self.names[start::count])
+            for start in range(min(count, len(self.names)))
+        ]
+
+    def modelling(self) -> np.ndarray:
+        """Mask of the photographs that shapes come from: subset 1, widened for anyone it cannot determine."""
+        lights, mask = self.known_lights(), np.zeros(len(self), bool)
+        subsets = lighting_subsets(lights)
+        for name in self.names:
+            choices = ((self.people == name) & (subsets <= widest) for widest in range(1, 6))
+            mask |= next((choice for choice in choices if not coplanar(lights[choice])), False)
+        return mask
+
+    def surfaces(self, progress: str | None = None) -> dict[str, Surface]:
+        """The surface of everyone who has one, by photometric stereo on `modelling()`."""
+        used = self[self.modelling()]
+        people = [used.of(name) for name in used.names]
+        return dict(
+            zip(
+                used.names,
+                each(lambda one: face_surface(one.images, one.known_lights()), people, progress),
+            )
+        )

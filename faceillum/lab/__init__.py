@@ -1,0 +1,5 @@
+"""What notebooks show and write, batches, and the command."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

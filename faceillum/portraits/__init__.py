@@ -1,0 +1,5 @@
+"""Whole colour photographs: landmarks, the fitted head, its light, relighting."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,5 @@
+"""Surfaces and their images: rendering, harmonics, photometric stereo, the head model."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
