@@ -4,22 +4,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 FACE_SHAPE = (192, 168)
-
-
 # (x, y) in the crop: the eye on the image's left, the other eye, the nose's base, the mouth.
 LANDMARKS = np.array([[34.5, 44.5], [132.5, 44.5], [83.5, 112.5], [83.5, 148.5]])
 
 
-def crop_matrix(eyes: ArrayLike) -> np.ndarray:
-    """The similarity (2 x 3) that takes the eyes ((x, y), (x, y)), in either order, to their places in the crop."""
+def as_eyes(eyes: ArrayLike, shape: tuple[int, ...] | None = None) -> np.ndarray:
+    """Two checked points (x, y), the image's left first, within an image of `shape` if given."""
     points = np.asarray(eyes, float)
-    if (
-        points.shape != (2, 2)
-        or not np.isfinite(points).all()
-        or np.hypot(*points[1] - points[0]) < 2
-    ):
+    usable = points.shape == (2, 2) and np.isfinite(points).all()
+    if not usable or np.linalg.norm(points[1] - points[0]) < 2:
         raise ValueError("eyes must be two distinct points, ((x, y), (x, y)), in pixels")
-    left, right = np.sort(points @ [1, 1j])
+    if shape and ((points < -0.5).any() or (points > shape[1::-1]).any()):
+        size = f"{shape[1]} x {shape[0]}"
+        raise ValueError(f"the eyes lie outside the {size} photograph; give (x, y)")
+    return points[np.argsort(points @ [1, 1j])]
+
+
+def crop_matrix(eyes: ArrayLike) -> np.ndarray:
+    """The similarity (2 x 3) that takes the eyes, in either order, to their places in the crop."""
+    left, right = as_eyes(eyes) @ [1, 1j]
     turn = (LANDMARKS[1, 0] - LANDMARKS[0, 0]) / (right - left)
     shift = complex(*LANDMARKS[0]) - turn * left
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])

@@ -17,26 +17,28 @@ def resize(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def warp(photo: np.ndarray, matrix: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """The grey image of `shape` that a similarity (2 x 3) makes of a photograph, averaged where it shrinks."""
-    step = int(1 / math.hypot(*matrix[0, :2]) + 0.4)
-    if step > 1:
-        corners = [[0, shape[1], 0, shape[1]], [0, 0, shape[0], shape[0]], [1, 1, 1, 1]]
-        spans = []
-        for reach, size in zip(
-            (cv2.invertAffineTransform(matrix) @ corners).tolist(), photo.shape[1::-1]
-        ):
-            low = min(max(int(min(reach)) - step, 0), size - 1)
-            spans.append((low, max((min(int(max(reach)) + 2 * step, size) - low) // step, 1)))
-        (left, columns), (top, rows) = spans
-        photo = resize(
-            photo[top : top + rows * step, left : left + columns * step], (rows, columns)
-        )
-        matrix = matrix @ [
-            [step, 0, left + (step - 1) / 2],
-            [0, step, top + (step - 1) / 2],
-            [0, 0, 1],
-        ]
-    return cv2.warpAffine(to_gray(photo), matrix, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    """The grey image of `shape` that a similarity (2 x 3) makes of a photograph."""
+    part, matrix = part_to_warp(photo, matrix, shape)
+    return cv2.warpAffine(to_gray(part), matrix, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
+def part_to_warp(
+    photo: np.ndarray, matrix: np.ndarray, shape: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The part of a photograph that a similarity takes into `shape`, and the map from that part.
+
+    The part is averaged down to about the result's scale, so that sampling it does not alias.
+    """
+    step = max(int(1 / math.hypot(*matrix[0, :2]) + 0.4), 1)
+    corners = np.array([[0, 0], [shape[1], 0], [0, shape[0]], shape[::-1]])
+    reach = apply(cv2.invertAffineTransform(matrix), corners)
+    size = np.array(photo.shape[1::-1])
+    start = np.clip(reach.min(0).astype(int) - step, 0, np.maximum(size - step, 0))
+    stop = np.minimum(reach.max(0).astype(int) + 2 * step + 1, size)
+    (left, top), (columns, rows) = start, np.maximum((stop - start) // step, 1)
+    part = resize(photo[top : top + rows * step, left : left + columns * step], (rows, columns))
+    to_photo = [[step, 0, left + (step - 1) / 2], [0, step, top + (step - 1) / 2], [0, 0, 1]]
+    return part, matrix @ to_photo
 
 
 def apply(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -1,171 +1,156 @@
-"""A procedural head, drawn in millimetres: x to the right, y up, the origin between the eyes."""
+"""A linear model of the head, reduced from ICT-FaceKit, with skins from London's composites.
 
+    model = head_model()
+    vertices = model.vertices(random_weights(seed=1))
+    view = see(vertices, Placement(Pose(yaw=30).rotation, 10, np.array([160, 140, 0])), (360, 320))
+    image = view.colours(skin(1)) * view.normals[..., 2:]
+
+The head's frame is in centimetres, with the origin between the eyes. `scripts/build_head.py`
+makes the shipped files.
+"""
+
+import functools
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
 import numpy as np
-from scipy.interpolate import PchipInterpolator
 
-from ..core.crop import FACE_SHAPE
-from ..core.filters import blur
-from ..core.warps import resize
+from ..core.arrays import to_gray
+from ..core.crop import FACE_SHAPE, LANDMARKS
+from ..core.warps import sample
+from .poses import Placement
+from .raster import Raster, rasterise, vertex_normals
 from .surfaces import Surface
 
-PORTRAIT_SHAPE = (440, 360)
-FACE_IN_PORTRAIT = np.s_[140:332, 96:264]  # the aligned crop
-PIXELS_PER_MM = 98 / 63
-_EYE_ROW = 44.5
-_EYE_X = 31.5
+HEAD_FOLDER = Path(__file__).parents[1] / "head"
+IDENTITIES = 40  # the first modes; the expressions follow
+MODE_STEP = 0.004  # centimetres: the stored modes are whole multiples of it
+SKINS = 10
+SKIN_SHAPE = (480, 640)
+
+# A skin is a cylinder around the head: its axis lies this far behind the eyes, and it covers
+# these angles from the nose and these heights. The back of the head repeats its edge.
+_AXIS_DEPTH, _SKIN_ANGLE, _SKIN_TOP, _SKIN_BOTTOM = 8.5, np.radians(125), 12.5, -21.0
+_EYE_REACH = 3.13  # centimetres from the middle of the mean head to each pupil
+_BACKDROP = 0.1  # the albedo of what a crop's corners see past the head
+_VARIETY = 0.7  # of the built-in people's shapes, in the model's standard deviations
 
 
-def _curve(y: np.ndarray, *points: tuple[float, float]) -> np.ndarray:
-    """A smooth curve through (y, value) points, constant beyond them."""
-    knots, values = np.transpose(sorted(points))
-    return PchipInterpolator(knots, values)(np.clip(y, knots[0], knots[-1])).astype(np.float32)
+class Part(IntEnum):
+    FACE = 0
+    HEAD = 1  # scalp, ears and neck
+    EYE = 2
+    MOUTH = 3  # the opening between the lips
 
 
-def _step(distance: np.ndarray, softness: float = 0.6) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(distance / softness)
+@dataclass(frozen=True, eq=False)
+class HeadModel:
+    """A mean mesh, and modes whose weights are standard normal (identity) or in 0..1."""
+
+    mean: np.ndarray  # (V, 3)
+    modes: np.ndarray  # (M, V, 3)
+    triangles: np.ndarray  # (T, 3)
+    parts: np.ndarray  # (V,) the Part of each vertex
+    expressions: tuple[str, ...]
+
+    def vertices(self, weights: np.ndarray) -> np.ndarray:
+        """The mesh (V, 3) with these weights on its first modes."""
+        return self.mean + np.tensordot(weights.astype(np.float32), self.modes[: len(weights)], 1)
 
 
-def head(seed: int | None = None, portrait: bool = False) -> Surface:
-    """One person, or the average mannequin for None. The aligned face, or with `portrait` the whole head."""
-    random = np.random.default_rng(seed or 0)
-
-    def vary(usual: float, spread: float) -> float:
-        return (
-            usual
-            if seed is None
-            else usual + spread * float(np.clip(random.standard_normal(), -2, 2))
+@functools.cache
+def head_model() -> HeadModel:
+    with np.load(HEAD_FOLDER / "mesh.npz") as stored:
+        # Neighbouring vertices move alike, so their differences pack well.
+        modes = MODE_STEP * np.cumsum(stored["mode_steps"], axis=2, dtype=np.float32)
+        return HeadModel(
+            stored["mean"],
+            np.ascontiguousarray(modes.swapaxes(1, 2)),
+            stored["triangles"].astype(np.int32),
+            stored["parts"],
+            tuple(stored["expressions"].tolist()),
         )
 
-    window = np.s_[:, :] if portrait else FACE_IN_PORTRAIT
 
-    def mottle(grain: int, strength: float) -> np.ndarray:
-        coarse = random.standard_normal([size // grain for size in PORTRAIT_SHAPE], np.float32)
-        return blur(resize(coarse, PORTRAIT_SHAPE), grain / 3)[window] * (
-            0 if seed is None else strength
-        )
+def random_weights(seed: int | None) -> np.ndarray:
+    """A made-up person's identity; None is the mean head."""
+    if seed is None:
+        return np.zeros(IDENTITIES)
+    return _VARIETY * np.random.default_rng(seed).standard_normal(IDENTITIES)
 
-    y = (
-        FACE_IN_PORTRAIT[0].start
-        + _EYE_ROW
-        - np.arange(PORTRAIT_SHAPE[0], dtype="f")[window[0], None]
-    ) / PIXELS_PER_MM
-    x = (
-        np.arange(PORTRAIT_SHAPE[1], dtype="f")[None, window[1]] - (PORTRAIT_SHAPE[1] - 1) / 2
-    ) / PIXELS_PER_MM
-    side = np.abs(x)
 
-    def bump(at_x: float, at_y: float | np.ndarray, wide: float, tall: float) -> np.ndarray:
-        """A Gaussian bump and its mirror image."""
-        across = np.exp(-(((x - at_x) / wide) ** 2))
-        return (across + across[:, ::-1] if at_x else across) * np.exp(-(((y - at_y) / tall) ** 2))
+@functools.lru_cache(SKINS)
+def skin(number: int) -> np.ndarray:
+    """One of ten evenly lit sRGB textures, which repeat; see `skin_places`."""
+    packed = np.fromfile(HEAD_FOLDER / f"skin{number % SKINS}.jpg", np.uint8)
+    return cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB) / np.float32(255)
 
-    # The skull: a rounded cross-section for each height, then cheeks, brow, sockets and chin.
-    jaw = vary(60, 2.5)
-    half_width = _curve(
-        y,
-        (108, 1),
-        (100, 34),
-        (80, 60),
-        (45, 73),
-        (-10, 72),
-        (-45, 67),
-        (-72, jaw),
-        (-98, 42),
-        (-112, 22),
-        (-117, 1),
-    )
-    profile = _curve(
-        y,
-        (108, 5),
-        (98, 42),
-        (75, 67),
-        (45, 80),
-        (15, 84),
-        (-15, 82),
-        (-60, 84),
-        (-88, 79),
-        (-104, 76),
-        (-113, 64),
-        (-117, 40),
-    )
-    inside = np.maximum(1 - (side / half_width) ** vary(2.3, 0.12), 0) * ((y < 108) & (y > -117))
-    relief = vary(4, 1.2) * bump(42, vary(-27, 2), 19, 17) + vary(3, 0.9) * bump(27, 16, 22, 8)
-    relief -= vary(9, 1.2) * bump(26, 0, 17, 12)
-    relief += (
-        6.5 * bump(_EYE_X, -0.5, 12, 8) + vary(5, 1.2) * bump(0, -102, 19, 12) + mottle(24, 0.7)
-    )
 
-    # The nose: a ridge that widens to the tip, and its wings.
-    base, reach, wing = vary(-44, 1.6), vary(22, 2), vary(13.5, 1)
-    ridge = _curve(
-        y,
-        (16, 0),
-        (3, vary(1, 1)),
-        (base / 2 + 4, reach * vary(0.52, 0.05)),
-        (base + 11, reach),
-        (base + 5, reach * 0.82),
-        (base - 1, 2),
-        (base - 6, 0),
-    )
-    relief += ridge * np.exp(-((side / _curve(y, (5, 8), (base + 8, vary(12, 0.8)))) ** 2.2))
-    relief += 7.5 * bump(wing, base + 6, 5.5, 6)
+def skin_places(points: np.ndarray) -> np.ndarray:
+    """Where points (..., 3) of the mean head lie in a skin, as (column, row)."""
+    x, y, z = np.moveaxis(points, -1, 0)
+    across = 0.5 + 0.5 * np.arctan2(x, z + _AXIS_DEPTH) / _SKIN_ANGLE
+    down = (_SKIN_TOP - y) / (_SKIN_TOP - _SKIN_BOTTOM)
+    places = np.stack([across * (SKIN_SHAPE[1] - 1), down * (SKIN_SHAPE[0] - 1)], axis=-1)
+    return places.astype(np.float32)
 
-    # The mouth: two lips on either side of a curved line.
-    mouth, span, full = vary(-66.5, 1.6), vary(25, 1.8), vary(1, 0.13)
-    line = mouth + vary(0, 1.2) * (x / span) ** 2 - 0.7 * np.exp(-((x / 5) ** 2))
-    taper = np.maximum(1 - (x / span) ** 2, 0)
-    parting = bump(0, line, 1000, 0.9) * _step(span - side, 2)
-    relief += 3.5 * bump(0, mouth + 3, 26, 16) - 1.2 * parting - 2.5 * bump(0, mouth - 18, 17, 5)
-    relief += taper * (
-        2.5 * bump(0, line + 4 * full, 99, 3.5) + 3.2 * bump(0, line - 5 * full, 99, 4.5)
-    )
-    relief -= 0.9 * bump(0, mouth + 13, 3, 6) + 1.5 * bump(span + 1, mouth, 4, 5)
-    height = profile * np.sqrt(inside) + relief * np.minimum(3 * inside, 1)
 
-    skin = vary(0.58, 0.07)
-    albedo = skin * (1 + mottle(20, 0.035) + mottle(6, 0.025) + mottle(2, 0.03))
+class View(NamedTuple):
+    """A head as a picture shows it. Off the head, normals face the camera and heights are 0."""
 
-    def paint(where: np.ndarray, shade: float | np.ndarray) -> None:
-        albedo[...] += np.clip(where, 0, 1) * (shade - albedo)
+    raster: Raster
+    normals: np.ndarray
+    height: np.ndarray
 
-    paint(max(vary(0.05, 0.12), 0) * _step(base - 3 - y + 0.25 * side, 6), 0.3 * skin)  # stubble
-    upper = full * taper * (7.5 - 1.8 * np.exp(-((x / 3.5) ** 2)))
-    paint(
-        _step(line + upper - y) * _step(y - line + 9.5 * full * taper**0.7) * _step(span - side),
-        0.7 * skin,
-    )
-    paint(parting, 0.2 * skin)
-    paint(1.2 * bump(wing - 4, base + 1.5, 4, 2), 0.2 * skin)  # nostrils
-    arch = vary(18, 1.4) - vary(0.011, 0.003) * (side - 36) ** 2
-    brow = (
-        _step(vary(3.2, 0.5) * (1.3 - side / 90) - np.abs(y - arch), 1.3)
-        * _step(side - 11, 3)
-        * _step(56 - side, 4)
-    )
-    paint(brow, skin * vary(0.38, 0.08) * (1 + mottle(2, 0.3)))
-    across, gap = (side - _EYE_X) / vary(13.5, 0.6), vary(4.8, 0.45)
-    lid = gap * (1 - across**2)
-    level = y - vary(0.6, 0.6) * across
-    paint(
-        0.35 * np.exp(-((level - lid - 3.2) ** 2)) * _step(1.1 - np.abs(across), 0.2), 0.3 * skin
-    )  # crease
-    eye = _step(lid - level) * _step(level + 0.85 * lid)
-    from_pupil = np.hypot(side - _EYE_X, y)
-    paint(eye, 0.72)
-    paint(eye * _step(5.8 - from_pupil), vary(0.17, 0.04))
-    paint(eye * _step(2.3 - from_pupil), 0.03)
-    paint(np.exp(-((level - lid) ** 2)) * _step(1.05 - np.abs(across), 0.1), 0.08)  # lashes
+    def colours(self, texture: np.ndarray) -> np.ndarray:
+        """The skin that each pixel sees."""
+        return sample(texture, skin_places(self.raster.interpolate(head_model().mean)))
 
-    # Outside the aligned crop: hair, and a neck in front of a plain wall.
-    paint(_step(y - 64 + 62 * (side / 72) ** 4, 2.5), 0.12 * (1 + mottle(2, 0.3)))
-    neck = np.sqrt(np.maximum(1 - (x / 50) ** 2, 0)) * (y < -60)
-    paint(inside <= 0, np.where(neck > 0, 0.75 * skin, 0.3))
-    return Surface.from_height(
-        np.maximum(height, 40 * neck) * PIXELS_PER_MM, np.clip(albedo, 0.01, 1)
-    )
+
+def see(vertices: np.ndarray, placement: Placement, shape: tuple[int, ...]) -> View:
+    """Rasterise a head's mesh into a picture of `shape`."""
+    points, triangles = placement.to_pixels(vertices), head_model().triangles
+    raster = rasterise(points, triangles, shape)
+    normals = raster.interpolate(vertex_normals(points, triangles))
+    # Smoothed normals tip past the outline, and nothing that is seen can face away.
+    normals[..., 2] = np.maximum(normals[..., 2], 0.02)
+    normals /= np.linalg.norm(normals, axis=-1, keepdims=True)
+    farthest = raster.height.min(where=raster.mask, initial=points[:, 2].max())
+    return View(raster, normals, np.maximum(raster.height - farthest, 0))
+
+
+def crop_placement(vertices: np.ndarray) -> Placement:
+    """The frontal view that puts a head's eyes where the aligned crop has them."""
+    model = head_model()
+    eyes, left = model.parts == Part.EYE, model.mean[:, 0] < 0
+    moved = vertices - model.mean
+    shifts = np.array([moved[eyes & left].mean(0), moved[eyes & ~left].mean(0)])
+    scale = (LANDMARKS[1, 0] - LANDMARKS[0, 0]) / (2 * _EYE_REACH + shifts[1, 0] - shifts[0, 0])
+    middle = LANDMARKS[:2].mean(0) - scale * shifts.mean(0)[:2] * [1, -1]
+    return Placement(np.eye(3), float(scale), np.r_[middle, 0])
+
+
+@functools.lru_cache(32)
+def crop_view(seed: int | None = None) -> View:
+    """A made-up person, or the mean head, in the aligned crop."""
+    vertices = head_model().vertices(random_weights(seed))
+    return see(vertices, crop_placement(vertices), FACE_SHAPE)
+
+
+def head(seed: int | None = None) -> Surface:
+    """A built-in person's aligned face, or the mean head for None.
+
+    Crops are shown without a tone curve, so the albedo is the skin's grey level as it is seen.
+    """
+    view = crop_view(seed)
+    albedo = np.where(view.raster.mask, to_gray(view.colours(skin(seed or 0))), _BACKDROP)
+    return Surface(albedo, view.normals.copy(), view.height.copy())
 
 
 def mannequin(shape: tuple[int, ...] = FACE_SHAPE) -> Surface:
-    """Brunelli's polystyrene head: the average shape, with constant albedo."""
-    shaped = head().resized(shape)
-    return Surface(np.ones_like(shaped.albedo), shaped.normals, shaped.height)
+    """Brunelli's polystyrene head: the mean shape, with constant albedo."""
+    view = crop_view()
+    return Surface(np.ones(FACE_SHAPE), view.normals.copy(), view.height.copy()).resized(shape)
