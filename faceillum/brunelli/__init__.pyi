@@ -5,3 +5,4 @@ from .hyperbf import light_grid as light_grid
 from .hyperbf import modulate as modulate
 from .hyperbf import receptive_fields as receptive_fields
 from .hyperbf import typical_diffuse as typical_diffuse
+from .templates import similarity_map as similarity_map

@@ -7,9 +7,16 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
 from ..core.arrays import as_photo
+from ..core.crop import as_eyes, eyes_to_crop
 from ..core.filters import blur, gradients, local_contrast
 from ..core.warps import warp, zoom
-from ..portraits.alignment import Aligner
+from .alignment import Aligner
+
+# The strip around the eyes, at half the crop's scale and 6 pixels wider on either side.
+_STRIP, _WIDER = (46, 96), 6
+_EYE_ROWS = slice(16, 29)  # where the band's middle may lie
+_HALF_BAND = 6
+_LEFT_EYE_END, _RIGHT_EYE_START = 40, 56  # columns
 
 
 class Asymmetry(NamedTuple):
@@ -18,6 +25,7 @@ class Asymmetry(NamedTuple):
     band: slice  # the rows that hold the eyes
     projection: np.ndarray  # P
     valley: int  # x_m
+    contrast: np.ndarray  # C, from which V comes
 
 
 def horizontal_edges(contrast: np.ndarray) -> np.ndarray:
@@ -27,16 +35,19 @@ def horizontal_edges(contrast: np.ndarray) -> np.ndarray:
 
 
 def eye_asymmetry(photo: ArrayLike, eyes: ArrayLike | None = None) -> Asymmetry:
-    """Eq. 11 for the largest face, at half the crop's scale, with the steps that lead to it."""
+    """Eq. 11 for the largest face, or for the one at `eyes`, with the steps that lead to it."""
     pixels = as_photo(photo)
-    frame = zoom(Aligner().matrix(pixels, eyes), 2) + [[0, 0, 6], [0, 0, 0]]
-    edges = horizontal_edges(local_contrast(blur(warp(pixels, frame, (46, 96)), 0.7), 4))
-    row = 16 + int(gaussian_filter1d(edges.sum(1), 2)[16:29].argmax())
-    band = slice(row - 6, row + 7)
+    located = Aligner().locate(pixels)[:2] if eyes is None else as_eyes(eyes, pixels.shape)
+    to_strip = zoom(eyes_to_crop(located), 2) + [[0, 0, _WIDER], [0, 0, 0]]
+    contrast = local_contrast(blur(warp(pixels, to_strip, _STRIP), 0.7), 4)
+    edges = horizontal_edges(contrast)
+
+    row = _EYE_ROWS.start + int(gaussian_filter1d(edges.sum(1), 2)[_EYE_ROWS].argmax())
+    band = slice(row - _HALF_BAND, row + _HALF_BAND + 1)
     projection = gaussian_filter1d(edges[band].sum(0), 5, mode="constant")
-    left, right = projection[:40].argmax(), 56 + projection[56:].argmax()
+    left = projection[:_LEFT_EYE_END].argmax()
+    right = _RIGHT_EYE_START + projection[_RIGHT_EYE_START:].argmax()
     valley = int(left + projection[left:right].argmin())
     before, after = projection[:valley].sum(), projection[valley + 1 :].sum()
-    return Asymmetry(
-        float((before - after) / (before + after + 1e-12)), edges, band, projection, valley
-    )
+    value = float((before - after) / (before + after + 1e-12))
+    return Asymmetry(value, edges, band, projection, valley, contrast)

@@ -8,8 +8,8 @@ from ..core.arrays import to_gray
 from ..core.crop import FACE_SHAPE, LANDMARKS
 from ..core.filters import as_bytes, blur, local_contrast
 from ..core.warps import resize, sample
-from ..portraits.alignment import Aligner
 from ..portraits.calls import aligned_face
+from .alignment import Aligner
 from .hyperbf import HyperBFLight, modulate
 
 _GRID = np.moveaxis(

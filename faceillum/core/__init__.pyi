@@ -1,7 +1,6 @@
 from .arrays import to_gray as to_gray
 from .crop import FACE_SHAPE as FACE_SHAPE
 from .crop import LANDMARKS as LANDMARKS
-from .crop import crop_matrix as crop_matrix
 from .directions import FRONTAL as FRONTAL
 from .directions import angle_between as angle_between
 from .directions import from_polar as from_polar

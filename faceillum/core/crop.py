@@ -20,9 +20,9 @@ def as_eyes(eyes: ArrayLike, shape: tuple[int, ...] | None = None) -> np.ndarray
     return points[np.argsort(points @ [1, 1j])]
 
 
-def crop_matrix(eyes: ArrayLike) -> np.ndarray:
-    """The similarity (2 x 3) that takes the eyes, in either order, to their places in the crop."""
-    left, right = as_eyes(eyes) @ [1, 1j]
+def eyes_to_crop(eyes: np.ndarray) -> np.ndarray:
+    """The similarity (2 x 3) that takes two eyes to the first two `LANDMARKS`."""
+    left, right = eyes @ [1, 1j]
     turn = (LANDMARKS[1, 0] - LANDMARKS[0, 0]) / (right - left)
     shift = complex(*LANDMARKS[0]) - turn * left
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])

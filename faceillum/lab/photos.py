@@ -14,8 +14,7 @@ from ..core.directions import angles
 from ..core.parallel import each
 from ..data.datasets import list_photos, people_by_folder
 from ..data.images import open_image, pixels_of, write_copy
-from ..portraits.calls import aligned_face, compensate
-from ..portraits.pose import estimate_yaw
+from ..portraits.calls import aligned_face, compensate, estimate_yaw
 
 Photos = dict[str, Path]  # keyed by the name that tables show, as from `list_photos`
 

@@ -1,3 +1,2 @@
-from .pose import photo_examples as photo_examples
-from .pose import turned_examples as turned_examples
-from .templates import similarity_map as similarity_map
+from .models import fetch_models as fetch_models
+from .portrait import largest_portrait as largest_portrait

@@ -1,4 +1,7 @@
-"""The plain calls: short forms for the largest face of a photograph."""
+"""The plain calls: short forms for the largest face of a photograph.
+
+`eyes`, ((x, y), (x, y)), says where the face is. `aligned` says that the image is already a crop.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,15 +9,24 @@ from numpy.typing import ArrayLike
 from ..aligned.compensation import Compensator
 from ..aligned.illuminant import LightEstimator
 from ..core.arrays import as_photo, require_light, to_gray
-from ..core.crop import FACE_SHAPE
-from ..core.warps import resize
-from .alignment import Aligner
+from ..core.crop import FACE_SHAPE, as_eyes, eyes_to_crop
+from ..core.warps import resize, warp
+from ..shading.poses import Pose
 from .blending import carry_over
+from .landmarks import eye_centres
+from .portrait import largest_portrait
 
 
 def align(photo: ArrayLike, eyes: ArrayLike | None = None) -> np.ndarray:
-    """The largest face as Yale B's grey crop, (192, 168). `eyes` is ((x, y), (x, y)) when they are known."""
-    return Aligner().align(photo, eyes)
+    """The face seen from the front, as Yale B's grey crop, (192, 168).
+
+    With `eyes` the photograph is only turned, scaled and cut, and no head is fitted.
+    """
+    if eyes is None:
+        return largest_portrait(photo).align()
+    pixels = as_photo(photo)
+    matrix = eyes_to_crop(as_eyes(eyes, pixels.shape))
+    return require_light(warp(pixels, matrix, FACE_SHAPE), "the face")
 
 
 def aligned_face(image: ArrayLike, aligned: bool, eyes: ArrayLike | None = None) -> np.ndarray:
@@ -22,25 +34,36 @@ def aligned_face(image: ArrayLike, aligned: bool, eyes: ArrayLike | None = None)
     return resize(require_light(to_gray(image)), FACE_SHAPE) if aligned else align(image, eyes)
 
 
+def estimate_pose(photo: ArrayLike, eyes: ArrayLike | None = None) -> Pose:
+    """The head's yaw, pitch and roll in degrees."""
+    return largest_portrait(photo, eyes).pose
+
+
+def estimate_yaw(photo: ArrayLike, eyes: ArrayLike | None = None) -> float:
+    """The head's yaw in degrees, positive with the nose toward the image's left."""
+    return estimate_pose(photo, eyes).yaw
+
+
 def estimate_light(
     image: ArrayLike, aligned: bool = False, eyes: ArrayLike | None = None
 ) -> np.ndarray:
-    """The unit vector toward the main light on the largest face. See also `directionality`."""
-    return LightEstimator().estimate(aligned_face(image, aligned, eyes))[0]
+    """The unit vector toward the main light on the face. See also `directionality`."""
+    if aligned:
+        return LightEstimator().estimate(aligned_face(image, aligned))[0]
+    return largest_portrait(image, eyes).light
 
 
 def directionality(image: ArrayLike, aligned: bool = False, eyes: ArrayLike | None = None) -> float:
-    """The share of the face's light that comes from one direction: 0 is diffuse, 1 a single lamp."""
-    return LightEstimator().estimate(aligned_face(image, aligned, eyes))[1]
+    """The share of the face's light that comes from one direction: 0 is diffuse, 1 one lamp."""
+    if aligned:
+        return LightEstimator().estimate(aligned_face(image, aligned))[1]
+    return largest_portrait(image, eyes).directionality
 
 
 def compensate(
     image: ArrayLike, aligned: bool = False, eyes: ArrayLike | None = None
 ) -> np.ndarray:
-    """The photograph with its largest face lit from the front: float32, of the input's shape.
-
-    Detail in full shadow is inferred from the other half of the face and an average face, not recovered.
-    """
+    """The photograph with its largest face lit from the front: float32, of the input's shape."""
     photo = require_light(as_photo(image))
-    matrix = None if aligned else Aligner().matrix(photo, eyes)
+    matrix = None if aligned else eyes_to_crop(eye_centres(largest_portrait(photo, eyes).landmarks))
     return carry_over(photo, matrix, lambda face: Compensator().relight(face, aligned))

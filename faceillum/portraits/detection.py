@@ -1,147 +1,92 @@
-"""Finding the largest face in a photograph with OpenCV's cascades."""
+"""Where faces may be: MediaPipe's detectors, swept over a photograph from coarse to fine."""
 
-import contextlib
-import queue
-import sys
+import functools
+import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ..core.arrays import to_gray
-from ..core.filters import as_bytes, blur
-from ..core.warps import resize
+from ..core.warps import apply, resize
+from .frames import Frame, roll_between
+from .landmarks import FRAME_MARGIN
+from .models import FAR_FACES, NEAR_FACES, run_network
 
-# The photograph is searched at these sizes (geometric mean of its sides), so large faces come first.
-_THOROUGH = 128
-_SEARCH_SIDES = (55, 80, 100, _THOROUGH, 320, 800)
-_MARGIN = 0.12  # added around the frame, for faces that fill it
-_LARGEST_WHEN_FINE = 110  # pixels: larger faces belong to the level before
-_FRONTAL, _PROFILE = "frontalface_alt2", "profileface"
-_idle: dict[str, queue.SimpleQueue] = {_FRONTAL: queue.SimpleQueue(), _PROFILE: queue.SimpleQueue()}
-
-
-class NoFaceError(ValueError):
-    def __init__(self, message: str = "") -> None:
-        super().__init__(
-            message
-            or "no face found; give the eye positions with eyes=, or aligned=True for a cropped face"
-        )
+# For each network: its input's side, and its anchors as (cells to a side, anchors to a cell).
+_LAYOUTS = {NEAR_FACES: (128, [(16, 2), (8, 6)]), FAR_FACES: (192, [(48, 1)])}
+_LEAST_LOGIT = -0.4  # generous, because the landmarks judge every candidate again
+_OTHER_ROLLS = (180, 60, -60, 120, -120)  # a detector copes with some 30 degrees either way
+_TILE_SHARE, _TILE_OVERLAP = 0.3, 0.2  # of the photograph's longer side, and of a tile
+_SMALLEST_TILE = 150  # pixels: a smaller one shows no face that the whole photograph does not
 
 
-class Box(NamedTuple):
-    """A square around a face, in the photograph's pixels, turned anticlockwise by `roll` degrees."""
-
-    x: float
-    y: float
-    size: float
-    roll: float = 0.0
-    profile: bool = False  # found only by the detector of heads seen from the side
-
-    def frame(self, side: float, shape: tuple[int, int]) -> np.ndarray:
-        """The 2 x 3 map from the photograph to an image of `shape` in whose middle the box is `side` wide."""
-        matrix = cv2.getRotationMatrix2D((self.x, self.y), -self.roll, side / self.size)
-        matrix[:, 2] += (shape[1] - 1) / 2 - self.x, (shape[0] - 1) / 2 - self.y
-        return matrix
+class Candidate(NamedTuple):
+    frame: Frame  # in which to read the landmarks
+    logit: float
 
 
-def leans_left(photo: np.ndarray) -> bool:
-    """True for one of a photograph and its mirror image. Working on that one makes a method symmetric."""
-    rows = photo[:: max(1, len(photo) // 32)]
-    half = photo.shape[1] // 2
-    return bool(np.sum(rows[:, :half].astype(float) - rows[:, ::-1][:, :half]) >= 0)
+def sweeps(photo: np.ndarray) -> Iterator[list[Candidate]]:
+    """Candidates, the likeliest first: for large upright faces, then any large, then small ones."""
+    rows, columns = photo.shape[:2]
+    whole = Frame((columns - 1) / 2, (rows - 1) / 2, max(rows, columns))
+    yield _detect(photo, [whole], NEAR_FACES)
+
+    # Many more frames follow, so shrink the photograph once, to the finest that they need.
+    shrink = max(1, int(_TILE_SHARE * whole.side / _LAYOUTS[FAR_FACES][0]))
+    shrink = min(shrink, rows, columns)
+    small = photo[: rows - rows % shrink, : columns - columns % shrink]
+    small = resize(small, (rows // shrink, columns // shrink))
+
+    def detect(frames: list[Frame], network: str) -> list[Candidate]:
+        found = _detect(small, [frame.scaled(1 / shrink) for frame in frames], network)
+        return [Candidate(frame.scaled(shrink), logit) for frame, logit in found]
+
+    turned = [whole._replace(roll=roll) for roll in _OTHER_ROLLS]
+    found = detect(turned, NEAR_FACES) + detect([whole, *turned], FAR_FACES)
+    yield sorted(found, key=lambda candidate: -candidate.logit)
+    if (side := _TILE_SHARE * whole.side) >= _SMALLEST_TILE:
+        tiles = [Frame(x, y, side) for y in _centres(rows, side) for x in _centres(columns, side)]
+        yield detect([t._replace(roll=r) for t in tiles for r in (0, *_OTHER_ROLLS)], FAR_FACES)
 
 
-@contextlib.contextmanager
-def _cascade(name: str) -> Iterator[cv2.CascadeClassifier]:
-    """Borrow a cascade: loading one is slow, and two threads cannot share it."""
-    try:
-        cascade = _idle[name].get_nowait()
-    except queue.Empty:
-        # Wheels keep the files beside the module, and conda in the environment's shared folder.
-        places = [
-            (Path(cv2.__file__).parent, "data"),
-            (Path(sys.prefix), "share/opencv*/haarcascades"),
-            (Path(sys.prefix), "Library/etc/haarcascades"),
-        ]
-        files = [
-            file
-            for root, folder in places
-            for file in root.glob(f"{folder}/haarcascade_{name}.xml")
-        ]
-        if not files:
-            raise FileNotFoundError(
-                "OpenCV's cascades are missing: install opencv-contrib-python-headless"
-            ) from None
-        cascade = cv2.CascadeClassifier(str(files[0]))
-    yield cascade
-    _idle[name].put(cascade)
+def _centres(length: int, side: float) -> np.ndarray:
+    """Of overlapping tiles that cover a length, out to its ends even when they are turned."""
+    count = math.ceil(length / (side * (1 - _TILE_OVERLAP)))
+    return (np.arange(count) + 0.5) * length / count
 
 
-def _search(
-    image: np.ndarray, name: str, largest: int, step: float, votes: int, roll: float = 0
-) -> list[Box]:
-    turn = cv2.getRotationMatrix2D((image.shape[1] / 2, image.shape[0] / 2), -roll, 1)
-    if roll:
-        image = cv2.warpAffine(image, turn, image.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    smallest = (
-        20 if image.size < 64**2 else 24
-    )  # the smallest windows are the most costly, and the least sure
-    with _cascade(name) as cascade:
-        found = cascade.detectMultiScale(
-            image, step, votes, minSize=(smallest, smallest), maxSize=(largest, largest)
-        )
-    back = cv2.invertAffineTransform(turn)
-    centres = [
-        (back @ (x + (side - 1) / 2, y + (side - 1) / 2, 1), side) for x, y, side, _ in found
-    ]
-    return [Box(x, y, float(side), roll, name == _PROFILE) for (x, y), side in centres]
+@functools.cache
+def _anchors(network: str) -> np.ndarray:
+    """The point (x, y) of the network's input from which each of its boxes is measured."""
+    size, grids = _LAYOUTS[network]
+    centres = []
+    for cells, repeats in grids:
+        rows, columns = (np.indices((cells, cells)).reshape(2, -1) + 0.5) * size / cells - 0.5
+        centres.append(np.repeat(np.column_stack([columns, rows]), repeats, axis=0))
+    return np.concatenate(centres)
 
 
-def _attempts(gray: np.ndarray, side: int) -> Iterator[list[Box]]:
-    """Upright faces first; then in profile, with the shadows lifted, and tilted. Finer searches try less."""
-    fine = side > _THOROUGH
-    largest, votes = (_LARGEST_WHEN_FINE, 3) if fine else (max(gray.shape), 2)
-    plain = as_bytes(gray)
-    yield _search(plain, _FRONTAL, largest, 1.15, votes)
-    if side < _THOROUGH or side == _SEARCH_SIDES[-1]:
-        return
-    mirrored = _search(cv2.flip(plain, 1), _PROFILE, largest, 1.15, 3)
-    yield _search(plain, _PROFILE, largest, 1.15, 3) + [
-        box._replace(x=plain.shape[1] - 1 - box.x) for box in mirrored
-    ]
-    gray = np.maximum(gray, 0)
-    softened = as_bytes(np.sqrt(gray))
-    lifted = as_bytes(np.minimum(gray / (blur(gray, 4) + 0.02 * gray.mean() + 1e-30), 1.2))
-    for image in (softened, lifted):
-        yield _search(image, _FRONTAL, largest, 1.15 if fine else 1.06, votes)
-    for roll in (14, 28):
-        for image in [softened] if fine else [softened, lifted]:
-            yield [
-                box
-                for sign in (-1, 1)
-                for box in _search(image, _FRONTAL, largest, 1.12, votes, sign * roll)
-            ]
+def _detect(photo: np.ndarray, frames: list[Frame], network: str) -> list[Candidate]:
+    size, candidates = _LAYOUTS[network][0], []
+    for frame in frames:
+        boxes, logits = run_network(network, 2 * frame.cut(photo, size) - 1)
+        likely = np.flatnonzero(logits > _LEAST_LOGIT)
+        # A box is its centre, its size, and six points that start with the eyes.
+        points = boxes[likely].reshape(-1, 8, 2)[:, [0, 2, 3]] + _anchors(network)[likely, None]
+        points = apply(cv2.invertAffineTransform(frame.matrix(size)), points)
+        candidates += _merged(points, boxes[likely, 2] * frame.side / size, logits[likely, 0])
+    return sorted(candidates, key=lambda candidate: -candidate.logit)
 
 
-def find_face(photo: np.ndarray) -> Box:
-    """The largest face of a checked photograph."""
-    side = (photo.shape[0] * photo.shape[1]) ** 0.5
-    for target in _SEARCH_SIDES:
-        if target > max(4 * side, _THOROUGH):
-            break
-        shape = np.maximum(np.round(np.array(photo.shape[:2]) * target / side), 1).astype(int)
-        stride = max(
-            1, int(side / target / 4)
-        )  # skipping pixels first keeps huge photographs quick
-        gray = to_gray(resize(photo[::stride, ::stride], tuple(shape)))
-        margin = int(_MARGIN * shape.min()) if target == _THOROUGH else 0
-        gray = cv2.copyMakeBorder(gray, *[margin] * 4, cv2.BORDER_REPLICATE)
-        scale_y, scale_x = np.array(photo.shape[:2]) / shape
-        if boxes := next(filter(None, _attempts(gray, target)), None):
-            box = max(boxes, key=lambda box: box.size)
-            x, y = (box.x - margin + 0.5) * scale_x - 0.5, (box.y - margin + 0.5) * scale_y - 0.5
-            return box._replace(x=x, y=y, size=box.size * scale_x)
-    raise NoFaceError
+def _merged(points: np.ndarray, sides: np.ndarray, logits: np.ndarray) -> Iterator[Candidate]:
+    """Neighbouring anchors see the same face: average each group, weighted by their confidence."""
+    weights = np.where(sides > 2, 1 / (1 + np.exp(-logits)), 0)
+    while weights.any():
+        best = weights.argmax()
+        near = np.linalg.norm(points[:, 0] - points[best, 0], axis=1) < 0.4 * sides[best]
+        shares = near * weights / (near @ weights)
+        (x, y), left, right = np.tensordot(shares, points, 1)
+        frame = Frame(x, y, FRAME_MARGIN * float(shares @ sides), roll_between(left, right))
+        yield Candidate(frame, float(logits[best]))
+        weights[near] = 0

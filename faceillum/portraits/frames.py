@@ -29,6 +29,11 @@ class Frame(NamedTuple):
         linear = np.array([[-cos, -sin] if self.mirrored else [cos, sin], [-sin, cos]])
         return np.column_stack([linear, (size - 1) / 2 - linear @ (self.x, self.y)])
 
+    def scaled(self, factor: float) -> "Frame":
+        """The same frame in a copy of the photograph that is `factor` times as large."""
+        x, y = (self.x + 0.5) * factor - 0.5, (self.y + 0.5) * factor - 0.5
+        return self._replace(x=x, y=y, side=self.side * factor)
+
     def cut(self, photo: np.ndarray, size: int, judged: float = 1.0) -> np.ndarray:
         """Float32 RGB in 0..1, whatever the exposure, which is `judged` on this middle share."""
         part, matrix = part_to_warp(photo, self.matrix(size), (size, size))

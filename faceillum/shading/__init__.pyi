@@ -1,8 +1,6 @@
 from .harmonics import DEGREES as DEGREES
 from .harmonics import NAMES as NAMES
 from .harmonics import spherical_harmonics as spherical_harmonics
-from .heads import FACE_IN_PORTRAIT as FACE_IN_PORTRAIT
-from .heads import PORTRAIT_SHAPE as PORTRAIT_SHAPE
 from .heads import head as head
 from .heads import mannequin as mannequin
 from .rendering import render_sums as render_sums

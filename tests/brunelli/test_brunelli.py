@@ -8,7 +8,7 @@ from faceillum.brunelli.hyperbf import HyperBF, field_responses, light_grid, typ
 from faceillum.core.crop import LANDMARKS
 from faceillum.core.filters import local_contrast
 from faceillum.data.synthetic import portrait, turn
-from faceillum.portraits.templates import similarity_map
+from faceillum.brunelli.templates import similarity_map
 
 
 def slow_similarity(image, template, y, x, deformable):
