@@ -1,5 +1,18 @@
-"""Table 1's classifiers, as scikit-learn estimators (notebook 05)."""
+"""Table 1's classifiers, as scikit-learn estimators, and its experiment (notebook 05)."""
 
+from .cones.baselines import Correlation, Eigenfaces
 from .cones.classifiers import ConeClassifier, HarmonicSubspace, LightSubspace, PhotoSubspace
+from .cones.protocol import count_errors, error_rates, table1, table1_methods
 
-__all__ = ["ConeClassifier", "HarmonicSubspace", "LightSubspace", "PhotoSubspace"]
+__all__ = [
+    "ConeClassifier",
+    "Correlation",
+    "Eigenfaces",
+    "HarmonicSubspace",
+    "LightSubspace",
+    "PhotoSubspace",
+    "count_errors",
+    "error_rates",
+    "table1",
+    "table1_methods",
+]

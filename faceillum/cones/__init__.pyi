@@ -1,9 +1,5 @@
 from .choosing import cone_residuals as cone_residuals
-from .choosing import least_residual as least_residual
 from .distances import Cone as Cone
 from .volumes import count_planes as count_planes
 from .volumes import exhaustive_search as exhaustive_search
 from .volumes import gram_matrices as gram_matrices
-from .volumes import objective as objective
-from .volumes import plane_distance as plane_distance
-from .volumes import volumes as volumes

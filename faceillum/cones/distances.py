@@ -1,65 +1,85 @@
-"""Distances to linear subspaces and to convex cones of images (notebooks 01 and 05)."""
+"""Distances to linear subspaces and to convex cones of images (notebooks 01 and 05).
+
+A probe's squared distance to a cone has two parts: its distance to the cone's span, and the gap
+within the span. The second is a non-negative least-squares problem with a row for each ray, where
+the plain way has a row for each pixel.
+"""
 
 import numpy as np
 from scipy.optimize import nnls
 
 from ..core.filters import unit_rows
 
+_NEGLIGIBLE = 1e-10  # of the strongest axis's energy: what dependent and black rays add
+
 
 class Cone:
-    """All non-negative sums of some images (K, ...). Distances are squared, for probes of length one."""
+    """All non-negative sums of K images. Distances are squared, for probes scaled to length one.
+
+    `basis` holds orthonormal rows that span the images, and `rays` the images as columns in it.
+    """
 
     def __init__(self, images: np.ndarray) -> None:
         rays = unit_rows(images).astype(float)
-        energies, axes = np.linalg.eigh(rays @ rays.T)
-        kept = energies > 1e-10 * energies[-1]  # dependent and black rays add nothing
-        lengths, axes = np.sqrt(energies[kept]), axes[:, kept]
-        self.basis = ((axes / lengths).T @ rays).astype(
-            np.float32
-        )  # orthonormal rows, weakest first
-        self.rays = np.ascontiguousarray((axes * lengths).T)  # columns, in that basis
-
-    def coordinates(self, probes: np.ndarray) -> np.ndarray:
-        """Unit rows (N, pixels) in the basis."""
-        return (probes @ self.basis.T).astype(float)
+        energies, mixes = np.linalg.eigh(rays @ rays.T)
+        if energies[-1] <= 0:
+            raise ValueError("a cone needs at least one image that is not all black")
+        kept = energies > _NEGLIGIBLE * energies[-1]
+        lengths, mixes = np.sqrt(energies[kept]), mixes[:, kept]
+        self.basis = ((mixes / lengths).T @ rays).astype(np.float32)
+        self.rays = np.ascontiguousarray((mixes * lengths).T)
 
     def span_distance(self, images: np.ndarray) -> np.ndarray:
-        """Distance to the linear span, where weights may be negative."""
-        return _outside(self.coordinates(unit_rows(images)))
+        """Each image's distance to the linear span, where weights may be negative."""
+        return _off_span(self._coordinates(unit_rows(images)))
 
     def distance(self, images: np.ndarray) -> np.ndarray:
-        coordinates = self.coordinates(unit_rows(images))
-        return _outside(coordinates) + [self.gap(point) for point in coordinates]
+        """Each image's distance to the cone."""
+        points = self._coordinates(unit_rows(images))
+        return _off_span(points) + [self._gap(point) for point in points]
 
     def project(self, images: np.ndarray) -> np.ndarray:
         """The cone's nearest point to each image."""
-        points = self.coordinates(images.reshape(len(images), -1))
-        return (np.array([self._nearest(point) for point in points]) @ self.basis).reshape(
-            images.shape
-        )
+        points = self._coordinates(images.reshape(len(images), -1))
+        nearest = np.array([self._nearest(point) for point in points])
+        return (nearest @ self.basis).reshape(images.shape)
 
-    def gap(self, point: np.ndarray) -> float:
-        """Distance to the cone from a point of its span."""
-        return float(np.sum((self._nearest(point) - point) ** 2))
+    def _coordinates(self, rows: np.ndarray) -> np.ndarray:
+        if rows.shape[1] != self.basis.shape[1]:
+            raise ValueError(
+                f"the cone's images have {self.basis.shape[1]} pixels, not {rows.shape[1]}"
+            )
+        return (rows @ self.basis.T).astype(float)
 
     def _nearest(self, point: np.ndarray) -> np.ndarray:
-        return self.rays @ nnls(self.rays, point, maxiter=30 * self.rays.shape[1])[0]
+        weights, _ = nnls(self.rays, point, maxiter=30 * self.rays.shape[1])
+        return self.rays @ weights
+
+    def _gap(self, point: np.ndarray) -> float:
+        return float(np.sum((self._nearest(point) - point) ** 2))
 
 
-def _outside(coordinates: np.ndarray) -> np.ndarray:
-    return np.maximum(1 - np.vecdot(coordinates, coordinates), 0)
+def basis_images(images: np.ndarray) -> np.ndarray:
+    """Orthonormal images with the same span."""
+    return Cone(images).basis.reshape(-1, *images.shape[1:])
+
+
+def _off_span(points: np.ndarray) -> np.ndarray:
+    return np.maximum(1 - np.vecdot(points, points), 0)
 
 
 def nearest_cone(cones: list[Cone], images: np.ndarray) -> np.ndarray:
-    """Index of each image's nearest cone. A cone is no nearer than its span, so most are never solved."""
+    """Index of each image's nearest cone. None is nearer than its span, so most go unsolved."""
     probes = unit_rows(images)
-    coordinates = [cone.coordinates(probes) for cone in cones]
+    points = [cone._coordinates(probes) for cone in cones]
+    lower_bounds = np.transpose([_off_span(own) for own in points])
     winners = np.zeros(len(probes), int)
-    for probe, bounds in enumerate(np.transpose([_outside(points) for points in coordinates])):
+    for probe, bounds in enumerate(lower_bounds):
         best = np.inf
         for index in np.argsort(bounds):
             if bounds[index] >= best:
                 break
-            if (distance := bounds[index] + cones[index].gap(coordinates[index][probe])) < best:
+            distance = bounds[index] + cones[index]._gap(points[index][probe])
+            if distance < best:
                 best, winners[probe] = distance, index
     return winners

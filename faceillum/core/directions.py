@@ -1,5 +1,7 @@
 """Light directions: x to the image's right, y up, z to the camera; angles in degrees."""
 
+import itertools
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,25 +25,32 @@ _YALE_RIG = {
     120: (0,),
     130: (20,),
 }
+# Degrees from the camera axis. The paper's nominal 25 and 50 would misfile some of Yale's lights.
 _SUBSET_LIMITS = (12, 30, 55, 80)
+_FLAT = 0.008  # the sine of half a degree
+_GOLDEN_ANGLE = 180 * (3 - 5**0.5)
 
 
 def direction(azimuth: ArrayLike, elevation: ArrayLike) -> np.ndarray:
-    """Unit vectors (..., 3) toward a light. Positive azimuth is the image's left, positive elevation up."""
-    across, up = np.broadcast_arrays(
-        np.radians(azimuth, dtype=float), np.radians(elevation, dtype=float)
-    )
-    if not (np.isfinite(across).all() and np.isfinite(up).all()):
+    """Unit vectors (..., 3) toward a light. Positive azimuth is the image's left, elevation up."""
+    across, up = _radians(azimuth, elevation)
+    x = -np.sin(across) * np.cos(up)
+    z = np.cos(across) * np.cos(up)
+    return np.stack([x, np.sin(up), z], axis=-1)
+
+
+def _radians(*degrees: ArrayLike) -> tuple[np.ndarray, ...]:
+    values = [np.radians(np.asarray(one, dtype=float)) for one in degrees]
+    if not all(np.isfinite(one).all() for one in values):
         raise ValueError("the angles hold NaN or infinite values")
-    return np.stack(
-        [-np.sin(across) * np.cos(up), np.sin(up), np.cos(across) * np.cos(up)], axis=-1
-    )
+    return np.broadcast_arrays(*values)
 
 
 def angles(lights: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """Azimuth and elevation of lights (..., 3)."""
     x, y, z = np.moveaxis(unit(lights), -1, 0)
-    return np.degrees(np.arctan2(-x, z)) + 0.0, np.degrees(np.arctan2(y, np.hypot(x, z)))
+    azimuth = np.degrees(np.arctan2(-x, z)) + 0.0  # adding zero turns -0.0 into 0.0
+    return azimuth, np.degrees(np.arctan2(y, np.hypot(x, z)))
 
 
 def as_lights(lights: ArrayLike) -> np.ndarray:
@@ -66,36 +75,43 @@ def unit(lights: ArrayLike) -> np.ndarray:
 
 
 def angle_between(first: ArrayLike, second: ArrayLike) -> np.ndarray:
-    return np.degrees(np.arccos(np.clip((unit(first) * unit(second)).sum(-1), -1, 1)))
+    """Degrees between two directions, or between arrays of them that broadcast."""
+    cosines = np.sum(unit(first) * unit(second), axis=-1)
+    return np.degrees(np.arccos(np.clip(cosines, -1, 1)))
+
+
+def in_front(lights: ArrayLike) -> np.ndarray:
+    """Mask of the lights that are at most 90 degrees from the camera, give or take rounding."""
+    return unit(lights)[..., 2] > -1e-6
 
 
 def coplanar(lights: np.ndarray) -> bool:
     """Whether lights (K, 3) lie within about half a degree of one plane through the face."""
-    return (
-        len(lights) < 3
-        or np.linalg.svd(unit(lights), compute_uv=False)[2] < 0.008 * len(lights) ** 0.5
-    )
+    if len(lights) < 3:
+        return True
+    thinnest = np.linalg.svd(unit(lights), compute_uv=False)[2]
+    return thinnest / len(lights) ** 0.5 < _FLAT
 
 
 def from_polar(off_axis: ArrayLike, around: ArrayLike) -> np.ndarray:
-    """Lights from Ho, Lee and Kriegman's angles: away from the camera axis, and around it from +x."""
-    away, turn = np.broadcast_arrays(np.radians(off_axis), np.radians(around))
-    return np.stack(
-        [np.sin(away) * np.cos(turn), np.sin(away) * np.sin(turn), np.cos(away)], axis=-1
-    )
+    """Lights from Ho, Lee and Kriegman's angles: off the camera axis, and around it from +x."""
+    away, turn = _radians(off_axis, around)
+    x = np.sin(away) * np.cos(turn)
+    y = np.sin(away) * np.sin(turn)
+    return np.stack([x, y, np.cos(away)], axis=-1)
 
 
 def to_polar(lights: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The inverse of `from_polar`."""
     x, y, _ = np.moveaxis(unit(lights), -1, 0)
     return angle_between(lights, FRONTAL), np.degrees(np.arctan2(y, x))
 
 
 def sphere(count: int = 4098) -> np.ndarray:
-    """Directions that each stand for the same area of the sphere (a Fibonacci lattice), frontal first."""
+    """Directions that each stand for the same area (a Fibonacci lattice), from front to back."""
     index = np.arange(count)
-    return from_polar(
-        np.degrees(np.arccos(1 - (2 * index + 1) / count)), index * 180 * (3 - 5**0.5)
-    )
+    z = 1 - (2 * index + 1) / count
+    return from_polar(np.degrees(np.arccos(z)), index * _GOLDEN_ANGLE)
 
 
 def hemisphere(count: int = 592) -> np.ndarray:
@@ -105,12 +121,9 @@ def hemisphere(count: int = 592) -> np.ndarray:
 
 def yale_lights() -> np.ndarray:
     """The 64 directions of Yale B's rig, frontal first."""
-    pairs = [
-        (side, up)
-        for across, ups in _YALE_RIG.items()
-        for side in sorted({across, -across})
-        for up in ups
-    ]
+    pairs: list[tuple[int, int]] = []
+    for across, elevations in _YALE_RIG.items():
+        pairs += itertools.product(sorted({across, -across}), elevations)
     return direction(*np.transpose(pairs))
 
 

@@ -126,7 +126,8 @@ def _whites(pictures: dict[str, list[np.ndarray]], scale: str) -> Mapping[str, f
 
 def _aspect(images: list[np.ndarray]) -> float:
     """Height over width of the row that holds these images."""
-    return min(max((len(one) / len(one[0]) for one in images), default=1), _TALLEST)
+    aspects = [len(one) / len(one[0]) for one in images] or [1]
+    return min(float(np.median(aspects)), _TALLEST)
 
 
 def _lines(texts: Sequence[str]) -> int:

@@ -9,23 +9,25 @@ from .surfaces import Surface
 
 NAMES = ("1", "y", "z", "x", "xy", "yz", "3z²-1", "xz", "x²-y²")
 DEGREES = np.array([0, 1, 1, 1, 2, 2, 2, 2, 2])
+_NORMS = np.sqrt(np.array([1, 3, 3, 3, 15, 15, 5 / 4, 15, 15 / 4]) / (4 * np.pi)).tolist()
 _ATTENUATION = np.pi * np.array([1, 2 / 3, 1 / 4])  # of each degree by the Lambertian kernel
 
 
 def spherical_harmonics(directions: ArrayLike) -> np.ndarray:
-    """Eqs. 7-11 at unit vectors (..., 3): the nine real harmonics (9, ...), by degree and then m = -l..l."""
+    """Eqs. 7-11 at unit vectors (..., 3): the nine real harmonics (9, ...), ordered as `NAMES`."""
     x, y, z = np.moveaxis(np.asarray(directions), -1, 0)
     polynomials = [np.ones_like(x), y, z, x, x * y, y * z, 3 * z * z - 1, x * z, x * x - y * y]
-    squared_norms = [1, 3, 3, 3, 15, 15, 5 / 4, 15, 15 / 4]
-    return np.stack(
-        [(norm / (4 * np.pi)) ** 0.5 * value for norm, value in zip(squared_norms, polynomials)]
-    )
+    return np.stack([norm * polynomial for norm, polynomial in zip(_NORMS, polynomials)])
 
 
 def harmonic_images(surface: Surface, cast_shadows: bool = True, rays: int = 4098) -> np.ndarray:
-    """The face lit by each harmonic, (9, H, W): summed over rays, or in closed form without cast shadows."""
+    """The face lit by each harmonic, (9, H, W).
+
+    With cast shadows this is a sum over `rays` lights, as in the paper; without, a closed form.
+    """
     if not cast_shadows:
         gains = _ATTENUATION[DEGREES, None, None].astype(np.float32)
         return gains * surface.albedo * spherical_harmonics(surface.normals)
     lights = sphere(rays)
-    return render_sums(surface, lights, spherical_harmonics(lights) * 4 * np.pi / rays)
+    solid_angle = 4 * np.pi / rays
+    return render_sums(surface, lights, solid_angle * spherical_harmonics(lights))
