@@ -6,8 +6,8 @@ is the matrix that takes out the chosen rays' span, one more ray explains a furt
 
     r'MEMr / (r'Mr + b).
 
-Adding or removing a ray changes M by one outer product, so a step costs the same however many rays
-are chosen.
+Adding or removing a ray changes M by one outer product, so a step is a few products with a vector,
+and nothing is factorised.
 """
 
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ from ..core.parallel import each
 from ..shading.rendering import ray_products, render
 from ..shading.surfaces import Surface
 
-_AXES = 48  # they hold over 99.5% of a face's cone
+_LEAST_AXES, _AXES_PER_LIGHT = 48, 2  # with fewer, the search fits what is dropped
 _PIXELS = 96 * 84  # half the crop's size, which is enough to find the axes
 _LEAST_BEYOND = 1e-4  # the least b that float32 images can tell from 0
 _STARTS = 8  # swaps stop at a local optimum, so several first lights are tried
@@ -33,7 +33,8 @@ def least_residual(faces: list[Surface], lights: np.ndarray, n: int) -> list[int
     """Indices of up to n lights, most frontal first: add the best each time, then swap."""
     _, distinct = np.unique(lights.round(6), axis=0, return_index=True)
     distinct.sort()
-    models = each(lambda face: _principal_coordinates(face, lights[distinct]), faces)
+    axes = max(_LEAST_AXES, _AXES_PER_LIGHT * n)
+    models = each(lambda face: _principal_coordinates(face, lights[distinct], axes), faces)
     rays, energies = map(np.array, zip(*models))
     lit = rays.any(axis=(0, 2))
     usable = distinct[lit]
@@ -45,12 +46,14 @@ def least_residual(faces: list[Surface], lights: np.ndarray, n: int) -> list[int
     return sorted(usable, key=lambda index: -lights[index, 2])
 
 
-def _principal_coordinates(face: Surface, lights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _principal_coordinates(
+    face: Surface, lights: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
     """The lights' unit rays along the cone's principal axes, and its share of energy along each."""
     shrink = min(1.0, (_PIXELS / face.height.size) ** 0.5)
     face = face.resized(tuple(round(size * shrink) for size in face.height.shape))
     cone = unit_rows(render(face, hemisphere()))
-    strongest = (len(cone) - _AXES, len(cone) - 1)
+    strongest = (max(len(cone) - count, 0), len(cone) - 1)
     energies, mixes = linalg.eigh(cone @ cone.T, subset_by_index=strongest)
     energies = np.maximum(energies, 1e-5 * energies[-1])  # a flat face has only one true axis
     axes = ((mixes / np.sqrt(energies)).T @ cone).reshape(-1, *face.height.shape)
@@ -74,7 +77,7 @@ class _Span:
     def empty(cls, rays: np.ndarray, energies: np.ndarray) -> Self:
         lengths = np.vecdot(rays, rays)
         beyond = np.maximum(1 - lengths, 0) + _LEAST_BEYOND
-        identities = np.tile(np.eye(_AXES), (len(rays), 1, 1))
+        identities = np.tile(np.eye(rays.shape[2]), (len(rays), 1, 1))
         explained = np.einsum("fka,fka,fa->fk", rays, rays, energies)
         return cls(rays, energies, beyond, identities, lengths, explained, len(rays))
 
