@@ -11,7 +11,8 @@ from ..core.warps import resize
 from ..data.faces import Faces
 from ..shading.heads import head
 from .augmentation import disguise, nudge, other_camera, room_light
-from .learned import Learned, fit_network, run_network
+from .kernels import fit_network, run_network
+from .learned import Learned
 
 DIFFUSE_BELOW = 0.3  # directionality under which a direction means little
 _SHAPE = (96, 84)

@@ -1,11 +1,11 @@
-"""What the learnt methods share: ridge regression, and coefficients that are shipped or refitted."""
+"""What the learnt methods share: small networks, and coefficients that are shipped or refitted."""
 
 import functools
+import zipfile
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
-from scipy import linalg
 
 SHIPPED = Path(__file__).parents[1] / "coefficients"
 
@@ -17,100 +17,59 @@ def read_coefficients(path: str | Path) -> Coefficients:
         return {name: values.astype(np.float32) for name, values in stored.items()}
 
 
-_read_once = functools.cache(read_coefficients)
+@functools.cache
+def shipped(file: str) -> Coefficients:
+    return read_coefficients(SHIPPED / file)
 
 
-def ridge(features: np.ndarray, targets: np.ndarray, penalty: float) -> np.ndarray:
-    """Weights (D + 1, T) that minimise the mean squared error plus `penalty` times their squares."""
-    centre, middle = features.mean(0), targets.mean(0)
-    centred = features - centre
-    gram = (centred.T @ centred).astype(float) + penalty * len(features) * np.eye(len(centre))
-    weights = linalg.solve(
-        gram, centred.T @ (targets - middle).astype(features.dtype), assume_a="pos"
-    )
-    return np.vstack([weights, middle - centre @ weights]).astype(np.float32)
-
-
-def predict(weights: np.ndarray, features: np.ndarray) -> np.ndarray:
-    outputs = features @ weights[:-1]
-    outputs += weights[-1]
-    return outputs
-
-
-def compact(values: np.ndarray) -> np.ndarray:
-    """Each column rounded to about 64 levels, which half precision holds exactly and zip packs well."""
-    step = 2 ** np.round(np.log2(np.abs(values).max(0) / 32 + 1e-7))
-    return (np.round(values / step) * step + 0).astype(np.float32, order="C")
-
-
-def _squared_distances(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return np.vecdot(points, points)[:, None] + np.vecdot(centres, centres) - 2 * points @ centres.T
-
-
-def fit_network(
-    features: np.ndarray,
-    targets: np.ndarray,
-    axes: int,
-    centres: int,
-    sharpness: float,
-    penalty: float,
-    seed: int = 0,
-) -> Coefficients:
-    """Eq. 6 at scale: Gaussians on k-means centres in principal coordinates, weighted by kernel ridge.
-
-    Each Gaussian falls to exp(-sharpness) at the typical distance between two examples.
-    """
-    from sklearn.cluster import KMeans
-    from sklearn.utils.extmath import randomized_svd
-
-    mean = features.mean(0)
-    directions = compact(randomized_svd(features - mean, axes, n_iter=2, random_state=seed)[2].T)
-    points = (features - mean) @ directions
-    clusters = KMeans(
-        min(centres, len(points) // 3), init="random", n_init=1, max_iter=3, random_state=seed
-    )
-    middles = compact(clusters.fit(points).cluster_centers_)
-    rate = np.float32(sharpness / (2 * points.var(0).sum()))
-    energies, modes = np.linalg.eigh(
-        np.exp(-rate * _squared_distances(*[middles.astype(float)] * 2))
-    )
-    whitening = (modes / np.sqrt(np.maximum(energies, 0) + 1e-4)).astype(np.float32)
-    weights = ridge(
-        np.exp(-rate * _squared_distances(points, middles)) @ whitening, targets, penalty
-    )
-    weights = np.vstack([whitening @ weights[:-1], weights[-1]])
-    return {
-        "mean": mean,
-        "axes": directions,
-        "centres": middles,
-        "rate": np.array(rate),
-        "weights": weights,
-    }
-
-
-def run_network(coefficients: Coefficients, features: np.ndarray, prefix: str = "") -> np.ndarray:
-    mean, axes, centres, rate, weights = (
-        coefficients[prefix + name] for name in ("mean", "axes", "centres", "rate", "weights")
-    )
-    return predict(weights, np.exp(-rate * _squared_distances((features - mean) @ axes, centres)))
+def run_network(coefficients: Coefficients, inputs: np.ndarray) -> np.ndarray:
+    """Rectified layers "layer0", "layer1", ... and a linear last one. A last row is the biases."""
+    layers = [coefficients[name] for name in sorted(coefficients) if name.startswith("layer")]
+    values = inputs
+    for layer in layers:
+        values = values @ layer[:-1]
+        values += layer[-1]
+        if layer is not layers[-1]:
+            np.maximum(values, 0, out=values)
+    return values
 
 
 class Learned:
-    """Built with no argument it uses the shipped coefficients; the class method `fit` learns new ones."""
+    """A method that starts with the shipped coefficients. `fit` and `load` give it others."""
 
     file: ClassVar[str]
 
     def __init__(self, coefficients: Coefficients | None = None) -> None:
-        self.coefficients = (
-            _read_once(SHIPPED / self.file) if coefficients is None else coefficients
+        self._coefficients = coefficients
+
+    @property
+    def coefficients(self) -> Coefficients:
+        return shipped(self.file) if self._coefficients is None else self._coefficients
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """The method with the coefficients that `save` or `faceillum refit` wrote to a file."""
+        file = Path(path).expanduser()
+        refusal = (
+            f"{file} does not hold a {cls.__name__}'s coefficients, as a refitted {cls.file} does"
         )
+        try:
+            coefficients = read_coefficients(file)
+        except (ValueError, TypeError, EOFError, IsADirectoryError, zipfile.BadZipFile) as error:
+            raise ValueError(refusal) from error
+        if _sizes(coefficients) != _sizes(shipped(cls.file)):
+            raise ValueError(refusal)
+        return cls(coefficients)
 
     def save(self, path: str | Path) -> None:
         """Write the coefficients, in half precision wherever that loses nothing."""
-        halves = {name: values.astype(np.float16) for name, values in self.coefficients.items()}
-        exact = {
-            name: half
-            for name, half in halves.items()
-            if np.array_equal(half, self.coefficients[name])
-        }
-        np.savez_compressed(path, allow_pickle=False, **self.coefficients | exact)
+        packed = {}
+        for name, values in self.coefficients.items():
+            half = values.astype(np.float16)
+            packed[name] = half if np.array_equal(half, values) else values
+        with Path(path).expanduser().open("wb") as file:  # given a name, NumPy would add to it
+            np.savez_compressed(file, allow_pickle=False, **packed)
+
+
+def _sizes(coefficients: Coefficients) -> dict[str, tuple[int, ...]]:
+    return {name: values.shape for name, values in coefficients.items()}
