@@ -1,4 +1,4 @@
-"""A face's shape and albedo (notebook 01)."""
+"""An object's shape and albedo, as one camera sees them (notebooks 01 and 11)."""
 
 from dataclasses import dataclass
 
@@ -6,33 +6,35 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from ..core.directions import unit
+from ..core.directions import FRONTAL, unit
 from ..core.warps import resize
 
 
 @dataclass(eq=False)
 class Surface:
-    """Albedo (H, W), unit normals (H, W, 3), and height (H, W) in pixels toward the camera."""
+    """Linear albedo (H, W), unit normals (H, W, 3), and height (H, W) in pixels toward the camera.
+
+    `mask` (H, W) marks the object, and None means the whole frame. `color_albedo` (H, W, 3) is
+    linear RGB, or None for a grey surface.
+    """
 
     albedo: np.ndarray
     normals: np.ndarray
     height: np.ndarray
+    mask: np.ndarray | None = None
+    color_albedo: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        for name in ("albedo", "normals", "height"):
-            values = np.asarray(getattr(self, name), np.float32)
-            if not np.isfinite(values).all():
-                raise ValueError(f"the surface's {name} holds NaN or infinite values")
-            setattr(self, name, values)
-        shapes = self.albedo.shape, self.normals.shape, self.height.shape
-        if (
-            len(shapes[0]) != 2
-            or not self.albedo.size
-            or shapes[1:] != ((*shapes[0], 3), shapes[0])
-        ):
-            raise ValueError(
-                f"albedo, normals and height must have sizes (H, W), (H, W, 3), (H, W), not {shapes}"
-            )
+        shape = np.shape(self.albedo)
+        if len(shape) != 2 or 0 in shape:
+            raise ValueError(f"the surface's albedo must have a size (H, W), not {shape}")
+        self.albedo = _checked("albedo", self.albedo, shape)
+        self.normals = _checked("normals", self.normals, (*shape, 3))
+        self.height = _checked("height", self.height, shape)
+        if self.mask is not None:
+            self.mask = _checked("mask", self.mask, shape, bool)
+        if self.color_albedo is not None:
+            self.color_albedo = _checked("color_albedo", self.color_albedo, (*shape, 3))
 
     @classmethod
     def from_height(cls, height: np.ndarray, albedo: ArrayLike = 1.0) -> "Surface":
@@ -41,9 +43,42 @@ class Surface:
         return cls(np.broadcast_to(albedo, height.shape).copy(), normals, height)
 
     def resized(self, shape: tuple[int, ...]) -> "Surface":
+        """The surface at (rows, columns), with its heights in the new pixels."""
         scale = (shape[0] * shape[1] / self.height.size) ** 0.5
-        normals = unit(resize(self.normals, shape))
-        return Surface(resize(self.albedo, shape), normals, resize(self.height, shape) * scale)
+        mask = None if self.mask is None else resize(self.mask.astype(np.float32), shape) > 0.5
+        albedo, normals, height = (
+            resize_inside(layer, self.mask, shape)
+            for layer in (self.albedo, self.normals, self.height)
+        )
+        if mask is not None:
+            normals[~mask] = FRONTAL
+        color = self.color_albedo
+        if color is not None:
+            color = resize_inside(color, self.mask, shape)
+        return Surface(albedo, unit(normals), height * scale, mask, color)
+
+
+def resize_inside(image: np.ndarray, mask: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray:
+    """Resample the masked part without mixing in its surroundings, which become zero."""
+    if mask is None:
+        return resize(image, shape)
+    covered = resize(mask.astype(np.float32), shape)
+    if image.ndim == 3:
+        mask, covered = mask[..., None], covered[..., None]
+    return resize(image * mask, shape) * (covered > 0.5) / np.maximum(covered, 0.5)
+
+
+def _checked(
+    name: str, values: ArrayLike, shape: tuple[int, ...], dtype: type = np.float32
+) -> np.ndarray:
+    array: np.ndarray = np.asarray(values, dtype)
+    if array.shape != shape:
+        raise ValueError(
+            f"the surface's sizes disagree: its {name} must be {shape}, not {array.shape}"
+        )
+    if not np.isfinite(array).all():
+        raise ValueError(f"the surface's {name} holds NaN or infinite values")
+    return array
 
 
 def integrate(normals: np.ndarray, steepest: float = 2.5) -> np.ndarray:
