@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
@@ -18,7 +19,7 @@ _limits: list[Any] = []
 
 
 def use_scheduler(address: str | None) -> None:
-    """Send this thread's later `each` calls to the Dask scheduler at `address`; None keeps them here."""
+    """Send this thread's later work to the Dask scheduler at `address`; None keeps it here."""
     if address:
         try:
             from distributed import Client
@@ -47,26 +48,58 @@ def single_threaded_blas() -> Iterator[None]:
                 limit.restore_original_limits()
 
 
-def each(
+class _ProgressLine:
+    """Where a bar is drawn in a notebook: plain text, since a closed widget cannot be saved."""
+
+    def __init__(self) -> None:
+        from IPython.display import display
+
+        self.line = display({"text/plain": ""}, raw=True, display_id=True)
+
+    def write(self, text: str) -> None:
+        self.line.update({"text/plain": text.strip()}, raw=True)
+
+    def flush(self) -> None:
+        pass
+
+
+def _with_bar(results: Iterable[Result], label: str, total: int) -> Iterable[Result]:
+    from tqdm import tqdm
+
+    if "ipykernel" in sys.modules:
+        return tqdm(results, label, total, leave=False, file=_ProgressLine(), ascii=False)
+    return tqdm(results, label, total, leave=False, disable=None)
+
+
+def stream(
     work: Callable[[Item], Result],
     items: Iterable[Item],
     progress: str | None = None,
     local: bool = False,
-) -> list[Result]:
+) -> Iterator[Result]:
     """`work(item)` for every item, in order, on all cores or on the cluster.
 
     `progress` labels a bar. `local` keeps work that shares large arrays off the cluster.
     """
     items = list(items)
     if len(items) < 2:
-        return [work(item) for item in items]
+        yield from map(work, items)
+        return
     with single_threaded_blas():
         parallel = joblib.Parallel(
             -1, prefer="threads", require="sharedmem" if local else None, return_as="generator"
         )
         results = parallel(joblib.delayed(work)(item) for item in items)
         if progress and "TQDM_DISABLE" not in os.environ:
-            from tqdm.auto import tqdm
+            results = _with_bar(results, progress, len(items))
+        yield from results
 
-            results = tqdm(results, desc=progress, total=len(items), leave=False)
-        return list(results)
+
+def each(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    progress: str | None = None,
+    local: bool = False,
+) -> list[Result]:
+    """All that `stream` gives, as a list."""
+    return list(stream(work, items, progress, local))

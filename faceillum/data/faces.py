@@ -1,6 +1,6 @@
 """A set of aligned photographs, with who is in each and how it was lit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,34 +12,35 @@ from ..shading.surfaces import Surface
 
 @dataclass(eq=False)
 class Faces:
-    """Images (N, H, W), people (N,) and unit lights (N, 3) or None. Index it with a mask or indices."""
+    """Images (N, H, W), people (N,) and unit lights (N, 3) or None. Index it as an array."""
 
     images: np.ndarray
     people: np.ndarray
     lights: np.ndarray | None = None
     synthetic: bool = False
+    order: tuple[str, ...] = ()  # of `names`, where the user gave one
 
     def __len__(self) -> int:
         return len(self.people)
 
     def __getitem__(self, which: np.ndarray) -> "Faces":
         lights = None if self.lights is None else self.lights[which]
-        return Faces(self.images[which], self.people[which], lights, self.synthetic)
+        return Faces(self.images[which], self.people[which], lights, self.synthetic, self.order)
 
     def __repr__(self) -> str:
         kind = "synthetic images" if self.synthetic else "photographs"
-        lit = (
-            "no light directions"
-            if self.lights is None
-            else f"{len(np.unique(self.lights, axis=0))} lights"
-        )
+        lit = "no light directions"
+        if self.lights is not None:
+            lit = f"{len(np.unique(self.lights, axis=0))} lights"
         rows, columns = self.images.shape[1:]
         people = "1 person" if len(self.names) == 1 else f"{len(self.names)} people"
         return f"{len(self)} {kind} of {people}, {columns} x {rows} pixels, {lit}"
 
     @property
     def names(self) -> list[str]:
-        return np.unique(self.people).tolist()
+        """Everyone once: in the order given to `of`, or else sorted."""
+        rank = {name: index for index, name in enumerate(self.order)}
+        return sorted(np.unique(self.people).tolist(), key=lambda name: rank.get(name, len(rank)))
 
     @property
     def subsets(self) -> np.ndarray | None:
@@ -50,7 +51,7 @@ class Faces:
         """The photographs of these people."""
         if missing := set(names) - set(self.names):
             raise ValueError(f"no person named {sorted(missing)}; there are {self.names}")
-        return self[np.isin(self.people, names)]
+        return replace(self[np.isin(self.people, names)], order=tuple(dict.fromkeys(names)))
 
     def known_lights(self) -> np.ndarray:
         if self.lights is None:
@@ -58,9 +59,10 @@ class Faces:
         return self.lights
 
     def nearest(self, light: np.ndarray = FRONTAL) -> np.ndarray:
-        """Indices of each person's photograph whose light is nearest to this one, in the order of `names`."""
+        """The index of each person's photograph lit most like this, in the order of `names`."""
         order = np.argsort(angle_between(self.known_lights(), light), kind="stable")
-        return order[np.unique(self.people[order], return_index=True)[1]]
+        best = dict(zip(self.people[order][::-1].tolist(), order[::-1]))
+        return np.array([best[name] for name in self.names], int)
 
     def flash_fired(self) -> np.ndarray:
         """False for frames that are nearly black all over, as when a flash failed."""
@@ -75,7 +77,7 @@ class Faces:
         ]
 
     def modelling(self) -> np.ndarray:
-        """Mask of the photographs that shapes come from: subset 1, widened for anyone it cannot determine."""
+        """Mask of the photographs that give shapes: subset 1, widened where it is too flat."""
         lights, mask = self.known_lights(), np.zeros(len(self), bool)
         subsets = lighting_subsets(lights)
         for name in self.names:
@@ -87,9 +89,5 @@ class Faces:
         """The surface of everyone who has one, by photometric stereo on `modelling()`."""
         used = self[self.modelling()]
         people = [used.of(name) for name in used.names]
-        return dict(
-            zip(
-                used.names,
-                each(lambda one: face_surface(one.images, one.known_lights()), people, progress),
-            )
-        )
+        shapes = each(lambda one: face_surface(one.images, one.known_lights()), people, progress)
+        return dict(zip(used.names, shapes))
