@@ -145,19 +145,25 @@ def _noting_dates(one_person: Reading, given: dict[str, list[Step]], root: Path)
         dated |= {file: step for step in path[1:-1] if _DATE.fullmatch(step.name)}
     if len(_names(dated)) > 1:
         logging.getLogger("faceillum").warning(
-            "Read as %s. The other way is %s.", _describe(root, one_person), _describe(root, dated)
+            "Read as %s. For %s.", some_of(_names(one_person), 1), _describe(root, dated)
         )
     return one_person
 
 
 def _describe(root: Path, reading: Reading) -> str:
-    names, depth = sorted(_names(reading)), min(step.depth for step in reading.values())
+    depth = min(step.depth for step in reading.values())
     if depth < 0:
         marked = root.resolve().with_name(f"{{{root.resolve().name}}}")
     else:
         marked = root.joinpath(*["*"] * depth, "{*}")
+    return f"{some_of(_names(reading), 4)}: give '{marked}'"
+
+
+def some_of(people: Iterable[str], most: int) -> str:
+    """Such as "3 people (ann, bob, ...)"."""
+    names = sorted(set(people))
     count = "1 person" if len(names) == 1 else f"{len(names)} people"
-    return f"{count} ({', '.join(names[:4])}{', ...' * (len(names) > 4)}): give '{marked}'"
+    return f"{count} ({', '.join(names[:most])}{', ...' * (len(names) > most)})"
 
 
 def _two_ways(root: Path, first: Reading, second: Reading) -> ValueError:
