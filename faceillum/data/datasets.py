@@ -51,7 +51,9 @@ def load_faces(path: str | Path | None = None) -> Faces:
         images, people = read_mat(source, MAX_SET_PIXELS)
         entries = [Entry(f"image {number}", person) for number, person in enumerate(people, 1)]
         return _collect(zip(entries, images), len(entries), skipped, source)
-    raise ValueError(f"{source.name} is not a data set: give a folder, or a .zip, .csv or .mat file")
+    raise ValueError(
+        f"{source.name} is not a data set: give a folder, or a .zip, .csv or .mat file"
+    )
 
 
 def _decode(

@@ -8,4 +8,4 @@ from .plots import gallery as gallery
 from .plots import light_maps as light_maps
 from .widgets import explore as explore
 from .widgets import upload as upload
-from .notebook import pointing04 as pointing04
+from .photos import pointing04 as pointing04

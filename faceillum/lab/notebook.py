@@ -19,7 +19,7 @@ from ..core.parallel import use_scheduler
 from ..data.datasets import load_faces
 from ..data.faces import Faces
 from ..data.folders import list_photos
-from ..data.galleries import Gallery, pointing04, read_gallery  # noqa: F401
+from ..data.galleries import Gallery, read_gallery
 from ..data.people import some_of, split_mark
 from ..data.tables import write_table
 from . import parameters

@@ -133,7 +133,9 @@ class Outputs:
         return target
 
     def _set_aside(self, records: dict[str, Record]) -> None:
-        present = {name: one for name, one in records.items() if os.path.lexists(self.folder / name)}
+        present = {
+            name: one for name, one in records.items() if os.path.lexists(self.folder / name)
+        }
         if not present:
             return
         if self.earlier is None or any(os.path.lexists(self.earlier / name) for name in present):

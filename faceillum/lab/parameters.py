@@ -91,7 +91,9 @@ def check(**values: Any) -> None:
 
 def _check_number(name: str, value: Any, lowest: float, highest: float, whole: bool) -> None:
     is_number = isinstance(value, Real) and math.isfinite(value)
-    if not (is_number and lowest <= value <= highest and (hasattr(value, "__index__") or not whole)):
+    if not (
+        is_number and lowest <= value <= highest and (hasattr(value, "__index__") or not whole)
+    ):
         bounds = f"of {lowest} or more" if highest == math.inf else f"from {lowest} to {highest}"
         raise ValueError(f"{name} takes a {'whole ' * whole}number {bounds}, not '{value}'")
 

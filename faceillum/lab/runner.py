@@ -55,7 +55,9 @@ def _parser() -> argparse.ArgumentParser:
     models = commands.add_parser("models", help="fetch the face models, and name their folder")
     models.set_defaults(action=_models)
 
-    refitting = commands.add_parser("refit", help="fit new coefficients, and write them to a folder")
+    refitting = commands.add_parser(
+        "refit", help="fit new coefficients, and write them to a folder"
+    )
     refitting.set_defaults(action=_refit)
     refitting.add_argument(
         "data",

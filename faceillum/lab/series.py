@@ -26,7 +26,9 @@ def select(names: list[str]) -> list[Path]:
     """Notebooks by number or name, or any other, such as a benchmark, by a path with a folder."""
     known = {}
     for file in notebooks():
-        known |= dict.fromkeys([file.name[:2], file.name[:2].lstrip("0"), file.stem, file.name], file)
+        known |= dict.fromkeys(
+            [file.name[:2], file.name[:2].lstrip("0"), file.stem, file.name], file
+        )
     for name in names:
         if name not in known and name.endswith(".ipynb") and os.path.isfile(name):
             known[name] = Path(name).resolve()

@@ -14,7 +14,7 @@ import pytest
 import faceillum as fi
 from faceillum.core.directions import hemisphere
 from faceillum.core.warps import resize
-from faceillum.data.datasets import list_photos
+from faceillum.data.folders import list_photos
 from faceillum.lab.photos import light_table
 from faceillum.lab.runner import notebooks
 from faceillum.shading.heads import head

@@ -1,0 +1,5 @@
+"""`python -m faceillum` is the `faceillum` command."""
+
+from .lab.runner import main
+
+main()
