@@ -19,8 +19,8 @@ from .portraits.calls import estimate_pose as estimate_pose
 from .portraits.calls import estimate_yaw as estimate_yaw
 from .portraits.portrait import Portrait as Portrait
 from .portraits.portrait import find_portraits as find_portraits
-from .portraits.search import NoFaceError as NoFaceError
-from .portraits.search import PoseRangeError as PoseRangeError
+from .portraits.sightings import NoFaceError as NoFaceError
+from .portraits.sightings import PoseRangeError as PoseRangeError
 from .shading.harmonics import harmonic_images as harmonic_images
 from .shading.poses import Pose as Pose
 from .shading.rendering import render as render

@@ -137,10 +137,8 @@ def locate_landmarks(textures: list[np.ndarray | None], renders: int) -> Landmar
         seen[:, 2] += np.mean(placement.to_pixels(truth)[:, 2] - seen[:, 2])
         offsets.append(placement.to_head(seen) - truth)
     mean = model.mean[vertices] + np.mean(offsets, axis=0)
-    variance = np.var(offsets, axis=0)[:, :2].sum(1)
-    trust = 1 / (variance + variance[mirror])
     symmetric = (mean + mean[mirror] * MIRROR) / 2
-    return LandmarkModel(symmetric, model.modes[:, vertices], trust / trust.mean(), mirror)
+    return LandmarkModel(symmetric, model.modes[:, vertices], mirror)
 
 
 def filled(image: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -217,7 +215,6 @@ def main(kit: Path, composites: Path) -> None:
         HEAD_FOLDER / "landmarks.npz",
         mean=landmarks.mean.astype(np.float32),
         modes=landmarks.modes.astype(np.float16),
-        trust=landmarks.trust.astype(np.float32),
         mirror=landmarks.mirror,
     )
     for number, photo in enumerate(photos):

@@ -15,10 +15,12 @@ from .models import FAR_FACES, NEAR_FACES, run_network
 
 # For each network: its input's side, and its anchors as (cells to a side, anchors to a cell).
 _LAYOUTS = {NEAR_FACES: (128, [(16, 2), (8, 6)]), FAR_FACES: (192, [(48, 1)])}
-_LEAST_LOGIT = -0.4  # generous, because the landmarks judge every candidate again
+# Generous, because the landmarks judge every candidate again.
+_LEAST_LOGITS = {NEAR_FACES: -0.4, FAR_FACES: -1.2}
 _OTHER_ROLLS = (180, 60, -60, 120, -120)  # a detector copes with some 30 degrees either way
-_TILE_SHARE, _TILE_OVERLAP = 0.3, 0.2  # of the photograph's longer side, and of a tile
-_SMALLEST_TILE = 150  # pixels: a smaller one shows no face that the whole photograph does not
+# A tile shows faces down to 8% of its side: 40 pixels, or 2% of a large photograph's longer side.
+_SMALLEST_TILE, _TILE_SHARE = 500, 0.25
+_TILE_OVERLAP = 0.2
 
 
 class Candidate(NamedTuple):
@@ -33,19 +35,19 @@ def sweeps(photo: np.ndarray) -> Iterator[list[Candidate]]:
     yield _detect(photo, [whole], NEAR_FACES)
 
     # Many more frames follow, so shrink the photograph once, to the finest that they need.
-    shrink = max(1, int(_TILE_SHARE * whole.side / _LAYOUTS[FAR_FACES][0]))
-    shrink = min(shrink, rows, columns)
+    side = max(_SMALLEST_TILE, _TILE_SHARE * whole.side)
+    shrink = min(int(min(side, whole.side) / _LAYOUTS[FAR_FACES][0]) or 1, rows, columns)
     small = photo[: rows - rows % shrink, : columns - columns % shrink]
     small = resize(small, (rows // shrink, columns // shrink))
 
     def detect(frames: list[Frame], network: str) -> list[Candidate]:
         found = _detect(small, [frame.scaled(1 / shrink) for frame in frames], network)
-        return [Candidate(frame.scaled(shrink), logit) for frame, logit in found]
+        return [one._replace(frame=one.frame.scaled(shrink)) for one in found]
 
     turned = [whole._replace(roll=roll) for roll in _OTHER_ROLLS]
     found = detect(turned, NEAR_FACES) + detect([whole, *turned], FAR_FACES)
     yield sorted(found, key=lambda candidate: -candidate.logit)
-    if (side := _TILE_SHARE * whole.side) >= _SMALLEST_TILE:
+    if whole.side > side:
         tiles = [Frame(x, y, side) for y in _centres(rows, side) for x in _centres(columns, side)]
         yield detect([t._replace(roll=r) for t in tiles for r in (0, *_OTHER_ROLLS)], FAR_FACES)
 
@@ -71,9 +73,9 @@ def _detect(photo: np.ndarray, frames: list[Frame], network: str) -> list[Candid
     size, candidates = _LAYOUTS[network][0], []
     for frame in frames:
         boxes, logits = run_network(network, 2 * frame.cut(photo, size) - 1)
-        likely = np.flatnonzero(logits > _LEAST_LOGIT)
-        # A box is its centre, its size, and six points that start with the eyes.
-        points = boxes[likely].reshape(-1, 8, 2)[:, [0, 2, 3]] + _anchors(network)[likely, None]
+        likely = np.flatnonzero(logits > _LEAST_LOGITS[network])
+        # A box is its centre, its size, two eyes, the nose, the mouth and two ears.
+        points = boxes[likely].reshape(-1, 8, 2) + _anchors(network)[likely, None]
         points = apply(cv2.invertAffineTransform(frame.matrix(size)), points)
         candidates += _merged(points, boxes[likely, 2] * frame.side / size, logits[likely, 0])
     return sorted(candidates, key=lambda candidate: -candidate.logit)
@@ -86,7 +88,7 @@ def _merged(points: np.ndarray, sides: np.ndarray, logits: np.ndarray) -> Iterat
         best = weights.argmax()
         near = np.linalg.norm(points[:, 0] - points[best, 0], axis=1) < 0.4 * sides[best]
         shares = near * weights / (near @ weights)
-        (x, y), left, right = np.tensordot(shares, points, 1)
+        (x, y), _, left, right, *_ = np.tensordot(shares, points, 1)
         frame = Frame(x, y, FRAME_MARGIN * float(shares @ sides), roll_between(left, right))
         yield Candidate(frame, float(logits[best]))
         weights[near] = 0

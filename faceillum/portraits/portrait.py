@@ -16,7 +16,6 @@ from ..core.arrays import as_photo, require_light, to_gray
 from ..core.crop import as_eyes
 from ..core.warps import apply, warp
 from ..shading.heads import head_model, see
-from ..shading.poses import Pose
 from ..shading.surfaces import Surface
 from .direction import main_light
 from .frames import Frame
@@ -45,7 +44,7 @@ class Portrait:
         self.landmarks = sighting.points[:, :2]
         self.box = Box(*self.landmarks.min(0).tolist(), *self.landmarks.max(0).tolist())
         self.placement, self.weights = sighting.fit.placement, sighting.fit.weights
-        self.pose = Pose.from_rotation(self.placement.rotation)
+        self.pose = sighting.fit.pose
         self.quality = sighting.quality  # of the fit: 1 is good, 0 a guess
 
     def __repr__(self) -> str:

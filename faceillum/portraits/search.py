@@ -1,107 +1,71 @@
-"""From a photograph to its faces: each candidate is read, fitted, and then believed or not."""
+"""From a photograph to its faces: every candidate is tried, and the best at each place is kept."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from ..shading.poses import Placement, Pose
 from .detection import sweeps
-from .fitting import Fit, fit_head, landmark_model
-from .frames import Frame, roll_between
-from .landmarks import eye_centres, frame_around, read_landmarks
+from .frames import Frame
+from .sightings import ADVICE, NoFaceError, Sighting, sight, sight_at
 
-MAX_YAW = 75
-_HOPELESS, _FACE, _SURE = -12.0, 2.0, 12.0
-_SETTLED = 0.02
-_MOST_READINGS = 4
-
-
-class NoFaceError(ValueError):
-    """No face was found that the head model fits."""
-
-
-class PoseRangeError(ValueError):
-    """The head is turned too far to be measured."""
-
-
-class Sighting(NamedTuple):
-    """One face, as the landmark network saw it."""
-
-    points: np.ndarray  # (468, 3)
-    frame: Frame
-    fit: Fit
-    logit: float
-    wobble: float  # between the last two readings: the RMS distance, in sides of the frame
-
-    @property
-    def quality(self) -> float:
-        return float(np.interp(self.wobble, [0.015, 0.04], [1, 0]))
-
-    @property
-    def problem(self) -> ValueError | None:
-        if abs(Pose.from_rotation(self.fit.placement.rotation).yaw) > MAX_YAW:
-            return PoseRangeError("the head is turned too far")
-        return None
-
-
-def sight(photo: np.ndarray, frame: Frame) -> Sighting | None:
-    model = landmark_model()
-    points, logit = read_landmarks(photo, frame)
-    if logit < _HOPELESS:
-        return None
-    for reading in range(1, _MOST_READINGS):
-        before, logit_before = points, logit
-        frame = frame_around(before)._replace(mirrored=reading % 2 == 1)
-        points, logit = read_landmarks(photo, frame)
-        points = points[model.mirror] if frame.mirrored else points
-        wobble = math.sqrt(np.mean((points - before)[:, :2] ** 2) * 2) / frame.side
-        if wobble < _SETTLED or logit < _HOPELESS:
-            break
-    if min(logit, logit_before) < _FACE:
-        return None
-    points = (points + before) / 2
-    return Sighting(points, frame, fit_head(points), (logit + logit_before) / 2, wobble)
-
-
-def _same_place(first: Frame, second: Frame) -> bool:
-    return math.dist(first[:2], second[:2]) < 0.3 * max(first.side, second.side)
+_SAME_PLACE = 0.3  # of the larger frame's side
+_SAME_ROLL, _SAME_SIZE = 20, 1.3  # degrees, and a ratio
+_FACE = 4  # the support that makes a face: wheels and foliage stay below 0
+# The first sweep has few chances to err, so there a sure detector is believed: it sees profiles.
+_SURE_DETECTION = 1.0
 
 
 def search(photo: np.ndarray, largest_only: bool = False) -> list[Sighting]:
+    """The faces of a checked photograph, largest first, including those with a `problem`.
+
+    With `largest_only`, finer sweeps are left out once they could only find smaller faces.
+    """
     found: list[Sighting] = []
-    for candidates in sweeps(photo):
-        for frame, _ in candidates:
-            if any(one.logit > _SURE and _same_place(one.frame, frame) for one in found):
+    for sweep, candidates in enumerate(sweeps(photo)):
+        tried: list[Frame] = []
+        for candidate in candidates:
+            if any(one.is_clear and _same_place(one.frame, candidate.frame) for one in found):
                 continue
-            if (new := sight(photo, frame)) is None:
+            if any(_same_view(frame, candidate.frame) for frame in tried):
                 continue
+            tried.append(candidate.frame)
+            new = sight(photo, candidate)
+            others = [one for one in found if not _same_place(one.frame, new.frame)]
             rivals = [one for one in found if _same_place(one.frame, new.frame)]
-            if all(one.logit < new.logit for one in rivals):
-                found = [one for one in found if not _same_place(one.frame, new.frame)] + [new]
+            if _is_face(new, sweep) and all(one.support < new.support for one in rivals):
+                found = [*others, new]
         found.sort(key=lambda one: -one.fit.placement.scale)
-        if largest_only and found and found[0].logit > _SURE:
+        if largest_only and found and (sweep > 0 or found[0].is_clear):
             break
     return found
 
 
 def largest(photo: np.ndarray, eyes: np.ndarray | None = None) -> Sighting:
+    """The largest face, or the one at checked `eyes`. A smaller face never stands in for it."""
     if eyes is not None:
-        return at_eyes(photo, eyes)
-    if not (found := search(photo, largest_only=True)):
-        raise NoFaceError(
-            "no face found; give the eye positions with eyes=, or aligned=True for a cropped face"
-        )
-    if problem := found[0].problem:
+        seen = sight_at(photo, eyes)
+        if isinstance(problem := seen.problem, NoFaceError):
+            return seen  # the caller vouches for the face
+    elif found := search(photo, largest_only=True):
+        seen, problem = found[0], found[0].problem
+    else:
+        raise NoFaceError(f"no face found; {ADVICE}")
+    if problem:
         raise problem
-    return found[0]
+    return seen
 
 
-def at_eyes(photo: np.ndarray, eyes: np.ndarray) -> Sighting:
-    model = landmark_model()
-    scale = math.dist(*eyes) / math.dist(*eye_centres(model.mean))
-    placement = Placement(Pose(roll=roll_between(*eyes)).rotation, scale, np.r_[eyes.mean(0), 0])
-    points = placement.to_pixels(model.mean)
-    return sight(photo, frame_around(points)) or Sighting(
-        points, frame_around(points), Fit(placement, np.zeros(len(model.modes)), 0), 0, 1
-    )
+def _is_face(seen: Sighting, sweep: int) -> bool:
+    return seen.support > _FACE or sweep == 0 and seen.detection > _SURE_DETECTION
+
+
+def _same_view(first: Frame, second: Frame) -> bool:
+    """Whether reading one frame after the other would show nothing new."""
+    turn = abs((first.roll - second.roll + 180) % 360 - 180)
+    growth = max(first.side, second.side) / min(first.side, second.side)
+    return turn < _SAME_ROLL and growth < _SAME_SIZE and _same_place(first, second)
+
+
+def _same_place(first: Frame, second: Frame) -> bool:
+    distance = math.dist((first.x, first.y), (second.x, second.y))
+    return distance < _SAME_PLACE * max(first.side, second.side)
