@@ -1,0 +1,136 @@
+"""Relighting an aligned face by the ratio of two average faces (notebook 09).
+
+The average of many people under one light holds what a renderer leaves out: gloss, and light that
+bounces and scatters. It is warped onto the person, and their photograph is multiplied by the
+average under the new light, over the average under a frontal one.
+"""
+
+import functools
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from ..core.arrays import to_gray
+from ..core.crop import FACE_SHAPE
+from ..core.directions import FRONTAL, angle_between, yale_lights
+from ..core.filters import blur, local_contrast
+from ..core.warps import resize, sample
+from ..data.faces import Faces
+from ..shading.heads import mannequin
+from ..shading.lighting import LUMA, Lighting
+from ..shading.rendering import render_sums
+from ..shading.surfaces import Surface
+from .compensation import compensate_aligned
+from .illuminant import DIFFUSE_BELOW, LightEstimator
+
+SHIPPED = Path(__file__).parents[1] / "coefficients" / "relighting.npz"
+_STORED_SHAPE = (96, 84)
+_GRID = np.dstack(np.indices(FACE_SHAPE, np.float32)[::-1])  # each pixel's own (x, y)
+_LIGHTS = yale_lights()
+_MIRRORED = np.argmax(_LIGHTS * [-1, 1, 1] @ _LIGHTS.T, axis=1)  # each light's opposite number
+_ONE_SIDE = _MIRRORED >= np.arange(len(_LIGHTS))
+_FLOW_BLUR = 8  # pixels: a finer flow follows noise and hair
+_NOISE = 0.05  # of the face's mean brightness: darker pixels say little about the person
+_OBLIQUE = (15, 25)  # degrees from the camera, over which compensating takes over
+_OWN_SOFTNESS = 10  # degrees: averaging blurs shadows about as a lamp of this radius does
+_BOUNCE = 0.3  # stands for the light in a render's shadows, when two renders are compared
+
+
+def _flow(face: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """For each pixel of a face, its place (x, y) in another face under the same light."""
+
+    def edges(image: np.ndarray) -> np.ndarray:
+        contrast = local_contrast(blur(image / image.mean(), 1) + 0.1, 8)
+        return np.clip(128 + 200 * (contrast - 1), 0, 255).astype(np.uint8)
+
+    flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    return _GRID + blur(flow.calc(edges(face), edges(other), None), _FLOW_BLUR)
+
+
+class Relighter:
+    """The average face under each of Yale B's 64 lights: the shipped one, or one from `fit`."""
+
+    def __init__(self, averages: np.ndarray | None = None) -> None:
+        self.averages = _read(SHIPPED) if averages is None else averages  # (64, 96, 84)
+
+    @classmethod
+    def fit(cls, faces: Faces) -> Self:
+        """Average aligned faces under Yale B's lights, each warped to the mean and mirrored."""
+        frontals = [resize(image, FACE_SHAPE) for image in faces.images[faces.nearest()]]
+        exposures = [frontal.mean() for frontal in frontals]
+        places = [_GRID] * len(frontals)
+        for _ in range(2):
+            mean = sum(sample(f / e, p) for f, e, p in zip(frontals, exposures, places))
+            places = [_flow(mean + mean[:, ::-1], frontal) for frontal in frontals]
+
+        sums, counts = np.zeros((len(_LIGHTS), *_STORED_SHAPE), np.float32), np.zeros(len(_LIGHTS))
+        for name, exposure, place in zip(faces.names, exposures, places):
+            person = faces.of(name)
+            for image, light in zip(person.images, person.known_lights()):
+                number = np.argmax(_LIGHTS @ light)
+                warped = sample(resize(image, FACE_SHAPE), place)
+                sums[number] += resize(warped, _STORED_SHAPE) / exposure
+                counts[number] += 1
+        counts += counts[_MIRRORED]
+        if not counts.all():
+            raise ValueError("the faces must cover Yale B's 64 lights")
+        return cls((sums + sums[_MIRRORED, :, ::-1]) / counts[:, None, None].astype(np.float32))
+
+    def save(self, path: str | Path) -> None:
+        """Write one side's lights, as 8-bit square roots."""
+        roots = np.sqrt(self.averages[_ONE_SIDE])
+        step = roots.max() / 255
+        np.savez_compressed(path, roots=np.rint(roots / step).astype(np.uint8), step=step)
+
+    def average(self, lighting: Lighting) -> np.ndarray:
+        """The average face (96, 84, 3) under any lighting, as bright as 1 under a frontal lamp.
+
+        Each lamp takes the nearest measured lights. The mannequin corrects for the difference.
+        """
+        softness = max(lighting.softness - _OWN_SOFTNESS, 0)
+        directions, colours = replace(lighting, softness=softness).rays()
+        nearness = (angle_between(directions[:, None], _LIGHTS) + 1) ** -4.0
+        mix = colours.T @ (nearness / nearness.sum(1, keepdims=True))
+        head, bounce = _mannequin(), _BOUNCE * colours.sum(0) + 1e-9
+        wanted = np.dstack(render_sums(head, directions, colours.T))
+        measured = np.dstack(render_sums(head, _LIGHTS, mix))
+        correction = (blur(wanted, 2.5) + bounce) / (blur(measured, 2.5) + bounce)
+        lamps = np.dstack(np.tensordot(mix, self.averages, 1)) * correction
+        diffuse = self.averages[_LIGHTS[:, 2] > 0].mean(0)
+        return (lamps + lighting.fill * diffuse[..., None] / diffuse.mean()).astype(np.float32)
+
+    def relight(self, face: np.ndarray, lightings: list[Lighting]) -> np.ndarray:
+        """An aligned float face, grey or RGB, under each lighting: (N, *face.shape).
+
+        A side-lit face is first compensated, so its shadows' detail is inferred.
+        """
+        light, share = LightEstimator().estimate(resize(to_gray(face), FACE_SHAPE))
+        need = np.interp(angle_between(light, FRONTAL), _OBLIQUE, [0, 1])
+        frontal = compensate_aligned(face, float(need)) if need and share > DIFFUSE_BELOW else face
+
+        grey, average = resize(to_gray(frontal), FACE_SHAPE), resize(self.averages[0], FACE_SHAPE)
+        places = _flow(grey, average)
+        old = resize(sample(average, places), face.shape)
+        own = (np.atleast_3d(frontal) + _NOISE * frontal.mean((0, 1))) / (old[..., None] + _NOISE)
+        results = []
+        for lighting in lightings:
+            new = resize(sample(resize(self.average(lighting), FACE_SHAPE), places), face.shape)
+            results.append(own * (new if face.ndim == 3 else (new @ LUMA)[..., None]))
+        return np.reshape(results, (-1, *face.shape))
+
+
+@functools.cache
+def _mannequin() -> Surface:
+    return mannequin(_STORED_SHAPE)
+
+
+@functools.cache
+def _read(path: Path) -> np.ndarray:
+    averages = np.empty((len(_LIGHTS), *_STORED_SHAPE), np.float32)
+    with np.load(path) as stored:
+        averages[_ONE_SIDE] = (stored["roots"] * stored["step"]) ** 2
+    averages[~_ONE_SIDE] = averages[_MIRRORED[~_ONE_SIDE], :, ::-1]
+    return averages

@@ -1,0 +1,191 @@
+"""Coloured light from many directions, and the shading that it gives a surface (notebook 09).
+
+    warm, cool = Lamp(direction(50, 20), (1, 0.8, 0.6)), Lamp(direction(-70, 0), (0.2, 0.3, 0.5))
+    matte, shine = shade(surface, as_lighting([warm, cool]))
+
+Colours are linear RGB. A white lamp of strength 1 gives the shading 1 where a surface faces it.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core.arrays import as_photo
+from ..core.colour import to_linear, to_srgb
+from ..core.compiled import compiled
+from ..core.directions import FRONTAL, as_lights, direction, sphere, unit
+from ..core.warps import resize
+from .rendering import render
+from .surfaces import Surface
+
+LUMA = np.float32([0.2126, 0.7152, 0.0722])  # the brightness of linear RGB
+MOST_LAMPS = 5000
+_RAYS = 24  # shared among soft lamps by their strengths
+_PROBE_LAMPS, _PROBE_SHAPE = 48, (48, 96)
+_ROUGHNESS = 0.3  # of skin, in the GGX model of gloss
+_GOLDEN_TURN = math.pi * (3 - math.sqrt(5))
+
+
+class Lamp(NamedTuple):
+    """A vector toward a lamp, whose length is its strength, and the lamp's linear RGB colour."""
+
+    light: ArrayLike
+    colour: ArrayLike = (1.0, 1.0, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Lighting:
+    """All the light on a head: lamps, and a diffuse fill."""
+
+    directions: np.ndarray  # (K, 3) unit vectors
+    colours: np.ndarray  # (K, 3) each lamp's colour times its strength
+    fill: np.ndarray  # (3,)
+    softness: float  # each lamp's radius, in degrees
+
+    @classmethod
+    def from_probe(cls, probe: ArrayLike) -> Self:
+        """An equirectangular picture (H, 2H, 3) of the surroundings, gathered into lamps.
+
+        Its middle lights the face from the camera. Floats are linear, and integers sRGB. The
+        exposure is set for the brightest side of a face, so the probe's own scale does not matter.
+        """
+        pixels = as_photo(probe)
+        if pixels.shape[1] != 2 * len(pixels):
+            raise ValueError(f"a light probe is twice as wide as it is high, not {pixels.shape}")
+        linear = np.maximum(pixels, 0) if pixels.dtype.kind == "f" else to_linear(pixels)
+        toward = probe_directions(_PROBE_SHAPE[0]).reshape(-1, 3)
+        area = np.sqrt(1 - toward[:, 1:2] ** 2)
+        power = resize(linear, _PROBE_SHAPE).reshape(len(toward), -1) * area * np.ones(3)
+        cells = sphere(_PROBE_LAMPS)
+        member = (toward @ cells.T).argmax(1) == np.arange(len(cells))[:, None]
+        colours, middles = member @ power, member @ (toward * (power @ LUMA)[:, None])
+        lit = colours.any(1)
+        directions, colours = unit(middles[lit]), colours[lit]
+        if not lit.any():
+            raise ValueError("the light probe is all black")
+        facing = np.maximum(cells @ directions.T, 0) @ colours @ LUMA
+        brightest = max(facing[cells[:, 2] > 0.5].max(), 0.25 * facing.max())
+        return cls(directions, colours / brightest, np.zeros(3), 0.0)
+
+    def scaled(self, factor: ArrayLike) -> Self:
+        """Brighter, or of another colour."""
+        return replace(self, colours=self.colours * factor, fill=self.fill * factor)
+
+    def rays(self) -> tuple[np.ndarray, np.ndarray]:
+        """Directions and colours of point lamps, spread over each soft lamp's disc."""
+        strengths = self.colours @ LUMA
+        if not self.softness or not strengths.any():
+            return self.directions, self.colours
+        budget = min(_RAYS, 4 + 0.6 * self.softness)
+        counts = np.ceil(budget * strengths / strengths.sum()).astype(int)
+        lamp = np.repeat(np.arange(len(counts)), counts)
+        place = np.arange(len(lamp)) - (np.cumsum(counts) - counts)[lamp]
+        away = math.radians(self.softness) * np.sqrt(place / np.maximum(counts[lamp] - 0.5, 1))
+        axis = self.directions[lamp]
+        side = unit(np.cross(np.where(abs(axis[:, 1:2]) < 0.99, [0, 1, 0], FRONTAL), axis))
+        turn = _GOLDEN_TURN * place[:, None]
+        outward = np.cos(turn) * side + np.sin(turn) * np.cross(axis, side)
+        directions = np.cos(away)[:, None] * axis + np.sin(away)[:, None] * outward
+        return directions, self.colours[lamp] / counts[lamp, None]
+
+    def ball(self, size: int = 96) -> np.ndarray:
+        """An sRGB picture of a matte ball in this light, on white."""
+        y, x = np.mgrid[1 : -1 : size * 1j, -1 : 1 : size * 1j]
+        normals = np.dstack([x, y, np.sqrt(np.maximum(1 - x**2 - y**2, 0))])
+        directions, colours = self.rays()
+        shading = np.maximum(normals @ directions.T, 0) @ colours + self.fill
+        inside = np.clip((1 - np.hypot(x, y)) * size / 2, 0, 1)[..., None]
+        return to_srgb(1 + inside * (0.8 * shading - 1))
+
+
+Light = ArrayLike | Lamp | Sequence[Lamp] | Lighting
+
+
+def probe_directions(rows: int) -> np.ndarray:
+    """The direction (rows, 2 * rows, 3) of each pixel of a light probe."""
+    azimuths = 180 - 180 * (np.arange(2 * rows) + 0.5) / rows
+    elevations = 90 - 180 * (np.arange(rows) + 0.5) / rows
+    return direction(azimuths, elevations[:, None])
+
+
+def require_within(name: str, value: float, low: float, high: float) -> float:
+    if not isinstance(value, int | float | np.number) or not low <= value <= high:
+        raise ValueError(f"{name} must be a number from {low} to {high}, not {value!r}")
+    return float(value)
+
+
+def as_lighting(light: Light, ambient: float = 0.15, softness: float = 10) -> Lighting:
+    """Vectors or `Lamp`s with this fill and softness; a probe or a `Lighting` has its own.
+
+    The fill is relative to the strongest lamp, and shares the exposure with the lamps, so that a
+    surface that faces a lamp of strength 1 always has the shading 1.
+    """
+    ambient = require_within("ambient", ambient, 0, 100)
+    softness = require_within("softness", softness, 0, 90)
+    if isinstance(light, Lighting):
+        return light
+    given = [light] if isinstance(light, Lamp) else light
+    if isinstance(given, list | tuple) and any(isinstance(one, Lamp) for one in given):
+        lamps = [one if isinstance(one, Lamp) else Lamp(one) for one in given]
+        vectors = as_lights([lamp.light for lamp in lamps])
+        colours = np.array([_as_colour(lamp.colour) for lamp in lamps])
+    else:
+        values = np.asarray(given)
+        if values.dtype.kind not in "uif":
+            raise ValueError(
+                "the light must be a direction(), Lamps, a probe from read_probe() or a Portrait"
+            )
+        if values.ndim == 3 or (values.ndim == 2 and values.shape[1] > 3):
+            return Lighting.from_probe(values)
+        vectors, colours = np.atleast_2d(as_lights(values)), np.ones(3)
+    if vectors.ndim != 2 or not 0 < len(vectors) <= MOST_LAMPS:
+        raise ValueError(f"give 1 to {MOST_LAMPS} lamps, each with one vector (x, y, z)")
+    colours = colours * np.linalg.norm(vectors, axis=1, keepdims=True) / (1 + ambient)
+    return Lighting(unit(vectors), colours, np.full(3, ambient * colours.max()), softness)
+
+
+def _as_colour(colour: ArrayLike) -> np.ndarray:
+    values = np.asarray(colour)
+    if values.dtype.kind not in "uif" or values.shape != (3,) or not 0 <= values.min() <= 10:
+        raise ValueError(f"a lamp's colour is (red, green, blue), about 0 to 1, not {colour!r}")
+    if not 0 < values.max() <= 10:
+        raise ValueError(f"a lamp's colour runs from 0 to about 1, and is not black: {colour!r}")
+    return values.astype(float)
+
+
+def shade(surface: Surface, lighting: Lighting) -> tuple[np.ndarray, np.ndarray]:
+    """The lamps' matte shading and their shine, each (H, W, 3), with cast shadows and no fill.
+
+    The shine is 1 in the middle of a unit lamp's highlight.
+    """
+    directions, colours = lighting.rays()
+    normals = np.ascontiguousarray(surface.normals.reshape(-1, 3).T)
+    sums = np.zeros((2, 3, normals.shape[1]), np.float32)
+    for start in range(0, len(directions), 64):
+        some = slice(start, start + 64)
+        images = render(surface, directions[some]).reshape(-1, normals.shape[1])
+        weights = colours[some].T.astype(np.float32)
+        sums[0] += weights @ images
+        sums[1] += weights @ highlights(normals, directions[some], images)
+    planes = sums.reshape(2, 3, *surface.height.shape)
+    return np.dstack(planes[0]), np.dstack(planes[1])
+
+
+def highlights(normals: np.ndarray, lights: np.ndarray, images: np.ndarray) -> np.ndarray:
+    """The shine (K, P) of unit lights on normals (3, P), where their matte images are not black."""
+    halfway = unit(lights + 1.0001 * FRONTAL).astype(np.float32)
+    return _lobes(halfway @ normals, images)
+
+
+@compiled(fastmath=True)
+def _lobes(cosines: np.ndarray, images: np.ndarray) -> np.ndarray:
+    one, narrowness = np.float32(1), np.float32(_ROUGHNESS**-2 - 1)
+    for k in range(len(cosines)):
+        for p in range(cosines.shape[1]):
+            falloff = one + narrowness * (one - cosines[k, p] * cosines[k, p])
+            cosines[k, p] = min(np.float32(3) * images[k, p], one) / (falloff * falloff)
+    return cosines
