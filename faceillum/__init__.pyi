@@ -17,11 +17,14 @@ from .portraits.calls import directionality as directionality
 from .portraits.calls import estimate_light as estimate_light
 from .portraits.calls import estimate_pose as estimate_pose
 from .portraits.calls import estimate_yaw as estimate_yaw
+from .portraits.calls import relight as relight
 from .portraits.portrait import Portrait as Portrait
 from .portraits.portrait import find_portraits as find_portraits
 from .portraits.sightings import NoFaceError as NoFaceError
 from .portraits.sightings import PoseRangeError as PoseRangeError
 from .shading.harmonics import harmonic_images as harmonic_images
+from .shading.lighting import Lamp as Lamp
+from .shading.lighting import Lighting as Lighting
 from .shading.poses import Pose as Pose
 from .shading.rendering import render as render
 from .shading.stereo import photometric_stereo as photometric_stereo

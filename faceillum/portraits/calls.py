@@ -6,15 +6,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..aligned.compensation import Compensator
+from ..aligned.compensation import compensate_aligned
 from ..aligned.illuminant import LightEstimator
-from ..core.arrays import as_photo, require_light, to_gray
+from ..aligned.relighting import Relighter
+from ..core.arrays import as_photo, require_light, to_float, to_gray
 from ..core.crop import FACE_SHAPE, as_eyes, eyes_to_crop
 from ..core.warps import resize, warp
+from ..shading.lighting import Light, as_lighting, require_within
 from ..shading.poses import Pose
-from .blending import carry_over
-from .landmarks import eye_centres
-from .portrait import largest_portrait
+from .portrait import Portrait, largest_portrait
 
 
 def align(photo: ArrayLike, eyes: ArrayLike | None = None) -> np.ndarray:
@@ -61,9 +61,34 @@ def directionality(image: ArrayLike, aligned: bool = False, eyes: ArrayLike | No
 
 
 def compensate(
-    image: ArrayLike, aligned: bool = False, eyes: ArrayLike | None = None
+    image: ArrayLike, aligned: bool = False, eyes: ArrayLike | None = None, strength: float = 1
 ) -> np.ndarray:
-    """The photograph with its largest face lit from the front: float32, of the input's shape."""
-    photo = require_light(as_photo(image))
-    matrix = None if aligned else eyes_to_crop(eye_centres(largest_portrait(photo, eyes).landmarks))
-    return carry_over(photo, matrix, lambda face: Compensator().relight(face, aligned))
+    """The photograph with its largest face in soft frontal light: float32, of the input's shape."""
+    if aligned:
+        return compensate_aligned(image, strength)
+    return largest_portrait(image, eyes).compensate(strength)
+
+
+def relight(
+    image: ArrayLike,
+    light: Light | Portrait,
+    aligned: bool = False,
+    ambient: float = 0.15,
+    strength: float = 1,
+    *,
+    softness: float = 10,
+    gloss: float = 1,
+    eyes: ArrayLike | None = None,
+) -> np.ndarray:
+    """The photograph with its largest face in another light: float32, of the input's shape.
+
+    `relight_faces` explains the arguments. An aligned face has an average face's gloss.
+    """
+    if not aligned:
+        return largest_portrait(image, eyes).relight(light, ambient, strength, softness, gloss)
+    if gloss != 1:
+        raise ValueError("gloss applies to whole photographs, not to aligned faces")
+    face, strength = require_light(to_float(image)), require_within("strength", strength, 0, 1)
+    chosen = light.lighting if isinstance(light, Portrait) else light
+    relit = Relighter().relight(face, [as_lighting(chosen, ambient, softness)])[0]
+    return face + strength * (relit / max(relit.max(), 1) - face)

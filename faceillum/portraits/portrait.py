@@ -6,25 +6,30 @@
 The head is fitted once. Everything else is worked out when it is first asked for, and kept.
 """
 
+import copy
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import as_photo, require_light, to_gray
+from ..core.arrays import as_photo, require_light, to_float, to_gray
+from ..core.colour import to_srgb
 from ..core.crop import as_eyes
-from ..core.warps import apply, warp
-from ..shading.heads import head_model, see
+from ..core.warps import apply
+from ..shading.heads import head_model
+from ..shading.lighting import LUMA, Light, Lighting, as_lighting, require_within
 from ..shading.surfaces import Surface
+from .cone import estimate_lighting
 from .direction import main_light
 from .frames import Frame
-from .search import Sighting, largest, search
+from .plans import Plan, evened, relit
+from .relighting import Shader
+from .retouching import retouch
+from .search import NoFaceError, Sighting, largest, search
+from .stage import SIZE, cut_out, set_stage, territory, window_around
 from .unwrapping import unwrap
-
-_WINDOW_SIDE = 34  # centimetres: a square that holds a head with its hair and neck
-_HEAD_CENTRE = np.array([0.0, -2.5, -5.0])
-_SURFACE_SIZE = 256
 
 
 class Box(NamedTuple):
@@ -62,22 +67,27 @@ class Portrait:
         """The same as (column, row, height) in the photograph's pixels."""
         return self.placement.to_pixels(self.shape)
 
-    @cached_property
+    @property
     def window(self) -> Frame:
-        """The square of the photograph that `surface` covers."""
-        x, y, _ = self.placement.to_pixels(_HEAD_CENTRE)
-        return Frame(x, y, _WINDOW_SIDE * self.placement.scale)
+        """The square of the photograph that `surface` and `albedo` cover."""
+        return window_around(self.placement)
 
     @cached_property
     def surface(self) -> Surface:
-        """The fitted head as the camera sees it within `window`."""
-        matrix, shape = self.window.matrix(_SURFACE_SIZE), (_SURFACE_SIZE, _SURFACE_SIZE)
-        placement = self.placement._replace(
-            scale=self.placement.scale * matrix[0, 0],
-            origin=np.r_[apply(matrix, self.placement.origin[:2]), 0],
-        )
-        view = see(self.shape, placement, shape)
-        return Surface(warp(self.photo, matrix, shape) * view.raster.mask, view.normals, view.height)
+        """The fitted head as the camera sees it within `window`, with its linear grey albedo."""
+        stage = self._shader.stage
+        albedo = self._shader.albedo @ LUMA * (stage.surface.height > 0)
+        return Surface(albedo, stage.surface.normals.copy(), stage.surface.height.copy())
+
+    @property
+    def albedo(self) -> np.ndarray:
+        """The person within `window` with the light taken out, as sRGB on white."""
+        return to_srgb(1 + self._shader.stage.matte[..., None] * (self._shader.albedo - 1))
+
+    @property
+    def lighting(self) -> Lighting:
+        """All the light on the face, in colour: a point in the fitted head's cone."""
+        return self._shader.estimate.lighting
 
     @property
     def light(self) -> np.ndarray:
@@ -95,6 +105,39 @@ class Portrait:
         if color:
             return face.copy() if face.ndim == 3 else np.dstack([face] * 3)
         return to_gray(face).copy()
+
+    def relight(
+        self,
+        light: "Light | Portrait",
+        ambient: float = 0.15,
+        strength: float = 1,
+        softness: float = 10,
+        gloss: float = 1,
+    ) -> np.ndarray:
+        """The whole photograph with this face in another light. See `relight_faces`."""
+        return relight_faces([self], light, ambient, strength, softness, gloss).image
+
+    def compensate(self, strength: float = 1) -> np.ndarray:
+        """The whole photograph with this face in soft frontal light. See `compensate_faces`."""
+        return compensate_faces([self], strength).image
+
+    def closeup(self, size: int = 384) -> "Portrait":
+        """The same fitted head in a square cut-out of `window`, which relights in a moment."""
+        size = round(require_within("size", size, 16, 8192))
+        shader, matrix = self._shader, self.window.matrix(size)
+        scale, near = matrix[0, 0], copy.copy(self)
+        near.photo = cut_out(self.photo, matrix, size)
+        near.landmarks = apply(matrix, self.landmarks)
+        near.box = Box(*apply(matrix, np.reshape(self.box, (2, 2))).ravel().tolist())
+        origin = np.r_[apply(matrix, self.placement.origin[:2]), scale * self.placement.origin[2]]
+        near.placement = self.placement._replace(scale=scale * self.placement.scale, origin=origin)
+        near.vertices, near._shader = near.placement.to_pixels(self.shape), shader
+        return near
+
+    @cached_property
+    def _shader(self) -> Shader:
+        stage = set_stage(self.photo, self.shape, self.placement)
+        return Shader(stage, estimate_lighting(stage, self.light))
 
     @cached_property
     def _unwrapped(self) -> np.ndarray:
@@ -120,3 +163,61 @@ def largest_portrait(photo: ArrayLike, eyes: ArrayLike | None = None) -> Portrai
     """The largest face, or the one at `eyes`. Raises `NoFaceError` or `PoseRangeError`."""
     pixels = require_light(as_photo(photo))
     return Portrait(pixels, largest(pixels, None if eyes is None else as_eyes(eyes, pixels.shape)))
+
+
+class Relit(NamedTuple):
+    """A changed photograph, and what was done to each of its faces."""
+
+    image: np.ndarray  # float32, of the photograph's shape
+    amounts: list[float]  # the share of the full change that was made; 0 is left alone
+    notes: list[str]  # why a face was changed less than was asked, or ""
+
+
+def relight_faces(
+    portraits: Sequence[Portrait],
+    light: Light | Portrait,
+    ambient: float = 0.15,
+    strength: float = 1,
+    softness: float = 10,
+    gloss: float = 1,
+) -> Relit:
+    """One photograph with these of its faces in another light.
+
+    `light` is a vector, a `Lamp`, a list of either, a probe, a `Lighting`, or a portrait whose
+    light is copied. Lamps get a diffuse fill, `ambient`, and a radius in degrees, `softness`.
+    `gloss` scales the skin's highlights.
+    """
+    chosen = light.lighting if isinstance(light, Portrait) else light
+    lighting = as_lighting(chosen, ambient, softness)
+    gloss = require_within("gloss", gloss, 0, 10)
+    return _retouched(
+        portraits, strength, lambda one: relit(one._shader, lighting, gloss, one.quality)
+    )
+
+
+def compensate_faces(portraits: Sequence[Portrait], strength: float = 1) -> Relit:
+    """One photograph with these of its faces in soft frontal light. Evenly lit ones stay."""
+    return _retouched(portraits, strength, lambda one: evened(one._shader, one.quality))
+
+
+def _retouched(
+    portraits: Sequence[Portrait], strength: float, plan: Callable[[Portrait], Plan]
+) -> Relit:
+    strength = require_within("strength", strength, 0, 1)
+    if not portraits:
+        raise NoFaceError("there are no portraits to change")
+    photo = portraits[0].photo
+    if not all(one.photo is photo or np.array_equal(one.photo, photo) for one in portraits):
+        raise ValueError("the portraits must come from one photograph")
+    result = Relit(
+        np.array(to_float(photo), order="C", copy=photo.dtype.kind == "f" or None), [], []
+    )
+    for one in portraits:
+        shading, amount, note = plan(one)
+        if amount * strength > 0:
+            others = [other.window for other in portraits if other is not one]
+            change = one._shader.change(shading, amount * strength * territory(one.window, others))
+            retouch(result.image, one.window.matrix(SIZE), change)
+        result.amounts.append(amount * strength)
+        result.notes.append(note)
+    return result

@@ -1,0 +1,102 @@
+"""The light that a portrait already has, as a point in its fitted head's cone (notebook 09).
+
+Bare skin has about one colour, so its image is a non-negative mix of the head's images under
+single lamps. One photograph cannot tell the skin's colour from the light's. The light is taken to
+be white on the whole, and of strength 1 on the best-lit skin, which keeps the person's own tone.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import nnls
+
+from ..core.directions import sphere
+from ..shading.lighting import LUMA, Lighting, highlights
+from ..shading.rendering import render
+from ..shading.surfaces import Surface
+from .stage import Stage
+
+_STEP = 3  # the fit reads every third row and column of the stage
+_CANDIDATES = sphere(64)[:46]  # as far as 115 degrees from the camera
+_SOFTNESS = 12.0  # degrees
+_ROUNDS = 3
+_OUTLIER = 0.25  # a misfit of this share is hair, a hand or glasses as likely as skin
+_SIDE_COST, _MAIN_COST = 0.02, 0.004
+_COLOUR_COST = 0.004
+_LEAST_FILL = 0.03
+_SHEEN, _DARKEST_TONE = 0.03, 0.08
+_WELL_LIT = 90  # the percentile of the skin's shading that counts as 1
+
+
+class Estimate(NamedTuple):
+    lighting: Lighting
+    tone: np.ndarray  # the linear RGB of well-lit bare skin
+    misfit: float  # the typical share by which bare skin differs from the lit model
+
+
+def sheen(tone: np.ndarray) -> np.ndarray:
+    """A highlight's strength in each channel, relative to skin of this tone."""
+    level = max(float(tone @ LUMA), 1e-9)
+    hue = np.maximum(tone / level, 0.4)
+    return (_SHEEN / max(level, _DARKEST_TONE) / hue).astype(np.float32)
+
+
+def estimate_lighting(stage: Stage, main_light: np.ndarray) -> Estimate:
+    """The mix of lamps that best explains the bare skin. `main_light` is the likeliest lamp."""
+    some = np.s_[::_STEP, ::_STEP]
+    trust = (stage.bare * np.minimum(2 * stage.surface.normals[..., 2], 1))[some]
+    used = trust > 0.05 * trust.max()
+    trust, colours = trust[used], (stage.image[some] / stage.usual[some][..., None])[used]
+    bright = max(float(np.percentile(colours @ LUMA, _WELL_LIT)), 1e-6)
+    colours = colours / bright + 1e-4
+    seen = colours @ LUMA
+
+    directions = np.vstack([main_light, _CANDIDATES])
+    small = Surface(used, stage.surface.normals[some], stage.surface.height[some] / _STEP)
+    rays = render(small, directions)[:, used]
+    rays += sheen(np.full(3, bright))[0] * highlights(small.normals[used].T, directions, rays)
+    rays = np.vstack([rays, np.ones_like(seen)]).astype(float)
+
+    costs = np.r_[_MAIN_COST, np.full(len(_CANDIDATES), _SIDE_COST), 0]
+    belief, fitted = trust, seen
+    for _ in range(_ROUNDS):
+        weights = belief / (0.15 + (fitted + seen) / 2)
+        strengths = _non_negative(rays, seen, weights / weights.sum(), costs)
+        fitted = strengths @ rays
+        errors = np.log((seen + 0.05) / (fitted + 0.05))
+        belief = trust / (1 + (errors / _OUTLIER) ** 2)
+
+    strengths[-1] = max(strengths[-1], _LEAST_FILL)
+    kept = strengths > 0.01 * strengths.max()
+    kept[-1] = True
+    images = strengths[kept, None] * rays[kept]
+    tints, hue = _tints(images, colours, belief)
+    level = np.percentile(images.sum(0), _WELL_LIT)
+    lamps = strengths[kept, None] * tints / level
+    lighting = Lighting(directions[kept[:-1]], lamps[:-1], lamps[-1], _SOFTNESS)
+    return Estimate(lighting, hue * bright * level, float(trust @ abs(errors) / trust.sum()))
+
+
+def _non_negative(
+    rays: np.ndarray, seen: np.ndarray, weights: np.ndarray, costs: np.ndarray
+) -> np.ndarray:
+    """Weighted ridge regression with no negative strength, solved on its small normal equations."""
+    weighted = rays * weights
+    root = np.linalg.cholesky(weighted @ rays.T + np.diag(costs**2 + 1e-9))
+    return nnls(root.T, np.linalg.solve(root, weighted @ seen - 0.1 * costs))[0]
+
+
+def _tints(
+    images: np.ndarray, colours: np.ndarray, belief: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each lamp's colour (K, 3) and the skin's (3,), both of brightness 1, from the skin's hues."""
+    total, brightness = images.sum(0), colours @ LUMA
+    hues = np.log((colours + 0.02) / (brightness[:, None] + 0.02))
+    weights = belief * np.minimum(brightness, 0.4)
+    weights /= weights.sum()
+    hue = (belief @ colours) / (belief @ brightness)
+    shares = images / total - (images @ belief / (total @ belief))[:, None]
+    weighted = shares * weights
+    normal = weighted @ shares.T + _COLOUR_COST * np.eye(len(images))
+    tints = np.exp(np.linalg.solve(normal, weighted @ (hues - np.log((hue + 0.02) / 1.02))))
+    return tints / (tints @ LUMA)[:, None], hue
