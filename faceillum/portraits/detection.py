@@ -18,6 +18,7 @@ _LAYOUTS = {NEAR_FACES: (128, [(16, 2), (8, 6)]), FAR_FACES: (192, [(48, 1)])}
 # Generous, because the landmarks judge every candidate again.
 _LEAST_LOGITS = {NEAR_FACES: -0.4, FAR_FACES: -1.2}
 _OTHER_ROLLS = (180, 60, -60, 120, -120)  # a detector copes with some 30 degrees either way
+_ROOM_AROUND = 2  # a face that fills the photograph is seen only in a frame this much larger
 # A tile shows faces down to 8% of its side: 40 pixels, or 2% of a large photograph's longer side.
 _SMALLEST_TILE, _TILE_SHARE = 500, 0.25
 _TILE_OVERLAP = 0.2
@@ -45,7 +46,8 @@ def sweeps(photo: np.ndarray) -> Iterator[list[Candidate]]:
         return [one._replace(frame=one.frame.scaled(shrink)) for one in found]
 
     turned = [whole._replace(roll=roll) for roll in _OTHER_ROLLS]
-    found = detect(turned, NEAR_FACES) + detect([whole, *turned], FAR_FACES)
+    wide = whole._replace(side=_ROOM_AROUND * whole.side)
+    found = detect([wide, *turned], NEAR_FACES) + detect([whole, *turned], FAR_FACES)
     yield sorted(found, key=lambda candidate: -candidate.logit)
     if whole.side > side:
         tiles = [Frame(x, y, side) for y in _centres(rows, side) for x in _centres(columns, side)]

@@ -17,9 +17,9 @@ ADVICE = "give the eye positions with eyes=((x, y), (x, y)), or aligned=True for
 # The landmark network's logits. A clear face scores about 20.
 _HOPELESS = -8  # a second reading would not rescue it
 _DOUBTFUL, _CLEAR = 2, 12
-# The logit that a face needs, by how far round it is seen: a profile that the network has
+# The support that a face needs, by how far round it is seen: a profile that the network has
 # mistaken for a three-quarter view scores a little, and so does a half-hidden frontal face.
-_SIDE_ANGLES, _LOGITS_NEEDED = (35, 45), (_DOUBTFUL, 5)
+_SIDE_ANGLES, _SUPPORT_NEEDED = (30, 38), (_DOUBTFUL, 9.5)
 _FARTHEST_ROUND = 62  # degrees in the landmarks, which is MAX_YAW in the head
 # What a unit of the detector's logit is worth in these, and what a unit of wobble costs.
 _DETECTOR_WORTH, _WOBBLE_COST = 4, 200
@@ -68,7 +68,7 @@ class Sighting(NamedTuple):
     def problem(self) -> ValueError | None:
         """Why no number should be given for this face, if there is a reason."""
         side = self.fit.from_the_side
-        unsure = self.logit < np.interp(side, _SIDE_ANGLES, _LOGITS_NEEDED) or self.wobble > _LOST
+        unsure = self.support < np.interp(side, _SIDE_ANGLES, _SUPPORT_NEEDED)
         if side > _FARTHEST_ROUND or unsure and side > _SIDE_ANGLES[0]:
             return PoseRangeError(
                 f"the head is turned too far to be measured (the range is about ±{MAX_YAW} "
