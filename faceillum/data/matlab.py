@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from scipy.ndimage import gaussian_filter
 
 from ..core.arrays import samples
 from .people import as_name
@@ -15,6 +16,7 @@ _PIXELS = ("fea", "X", "x", "data", "images", "faces")
 _LABELS = ("gnd", "Y", "y", "labels", "label", "nfaces")  # nfaces counts each person's images
 _MOST_ELONGATED = 2  # a face's longer side over its shorter
 _CLEARLY = 0.7  # a difference is clearly smaller than another below this ratio
+_CLEARLY_MORE_SYMMETRIC = 0.3
 _SAMPLE = 200  # images that suffice to find their shape
 
 
@@ -69,10 +71,16 @@ def _images(pixels: np.ndarray, count: int) -> np.ndarray:
         return rows.reshape(pixels.shape)
     sample = rows[:: 1 + count // _SAMPLE].astype(np.float32)
     images = rows.reshape(count, -1, _column_length(sample))
-    # Images are column-major, unless their mean is then clearly a face on its side.
-    mean = images.mean(axis=0)
-    stored_by_row = np.abs(mean - mean[:, ::-1]).sum() < 0.5 * np.abs(mean - mean[::-1]).sum()
+    # Images are column-major, unless their mean would then clearly be a face on its side.
+    mean = images.mean(axis=0, dtype=float)
+    stored_by_row = _symmetry(mean) > _symmetry(mean.T) + _CLEARLY_MORE_SYMMETRIC
     return images if stored_by_row else images.swapaxes(1, 2)
+
+
+def _symmetry(face: np.ndarray) -> float:
+    """The correlation of a face's features, without its broad shading, with their mirror image."""
+    features = face - gaussian_filter(face, len(face) / 12)
+    return float((features * features[:, ::-1]).sum() / ((features**2).sum() + 1e-30))
 
 
 def _column_length(rows: np.ndarray) -> int:

@@ -18,6 +18,7 @@ _WORKBOOK_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 _MOST_TITLE_LINES = 1000  # above the header
 _ALIASES = {"filename": "file", "path": "file", "image": "file", "subject": "person"}
 _FILE_OR_NUMBER = re.compile(r".*\.\w{3,4}|[-+−]?[\d.,]+°?")
+_SUMMARY = re.compile(r"((grand |sub)?total|sum|average|mean):?", re.IGNORECASE)
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?$)\s*[=+\-@]|[\t\r]")
 
 
@@ -118,6 +119,8 @@ def _read_rows(table: Table, lines: list[str], start: int, delimiter: str, key: 
         cells = [cell.strip() for cell in row] + [""] * width
         if any(cells[width:]):
             raise table.error(line, "more cells than the header has columns")
+        if _SUMMARY.fullmatch(cells[0]):
+            raise table.error(line, f"'{cells[0]}' sums up the other rows: delete this one")
         if any(cells) and list(map(_column_name, row)) != table.columns:
             table.rows[line] = cells[:width]
     if not table.rows:
