@@ -22,7 +22,7 @@ _SOFTNESS = 12.0  # degrees
 _ROUNDS = 3
 _OUTLIER = 0.25  # a misfit of this share is hair, a hand or glasses as likely as skin
 _SIDE_COST, _MAIN_COST = 0.02, 0.004
-_COLOUR_COST = 0.004
+_COLOUR_COST = 0.02
 _LEAST_FILL = 0.03
 _SHEEN, _DARKEST_TONE = 0.03, 0.08
 _WELL_LIT = 90  # the percentile of the skin's shading that counts as 1
@@ -96,7 +96,10 @@ def _tints(
     weights /= weights.sum()
     hue = (belief @ colours) / (belief @ brightness)
     shares = images / total - (images @ belief / (total @ belief))[:, None]
-    weighted = shares * weights
-    normal = weighted @ shares.T + _COLOUR_COST * np.eye(len(images))
-    tints = np.exp(np.linalg.solve(normal, weighted @ (hues - np.log((hue + 0.02) / 1.02))))
+    level = np.log(brightness + 0.05)
+    terms = np.vstack([shares, level - weights @ level])
+    weighted = terms * weights
+    normal = weighted @ terms.T + np.diag(np.r_[np.full(len(images), _COLOUR_COST), 1e-4])
+    tints = np.exp(np.linalg.solve(normal, weighted @ (hues - weights @ hues))[:-1])
+    tints /= (images @ belief) @ tints / (total @ belief)
     return tints / (tints @ LUMA)[:, None], hue

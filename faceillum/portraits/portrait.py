@@ -15,7 +15,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import as_photo, require_light, to_float, to_gray
-from ..core.colour import to_srgb
 from ..core.crop import as_eyes
 from ..core.warps import apply
 from ..shading.heads import head_model
@@ -29,6 +28,7 @@ from .relighting import Shader
 from .retouching import retouch
 from .search import NoFaceError, Sighting, largest, search
 from .stage import SIZE, cut_out, set_stage, territory, window_around
+from .tones import WHITE, to_tones
 from .unwrapping import unwrap
 
 
@@ -82,7 +82,7 @@ class Portrait:
     @property
     def albedo(self) -> np.ndarray:
         """The person within `window` with the light taken out, as sRGB on white."""
-        return to_srgb(1 + self._shader.stage.matte[..., None] * (self._shader.albedo - 1))
+        return to_tones(WHITE + self._shader.stage.matte[..., None] * (self._shader.albedo - WHITE))
 
     @property
     def lighting(self) -> Lighting:
@@ -213,10 +213,10 @@ def _retouched(
         np.array(to_float(photo), order="C", copy=photo.dtype.kind == "f" or None), [], []
     )
     for one in portraits:
-        shading, amount, note = plan(one)
+        shading, amount, note, gentle = plan(one)
         if amount * strength > 0:
             others = [other.window for other in portraits if other is not one]
-            change = one._shader.change(shading, amount * strength * territory(one.window, others))
+            change = one._shader.change(shading, amount * strength * territory(one.window, others), gentle)
             retouch(result.image, one.window.matrix(SIZE), change)
         result.amounts.append(amount * strength)
         result.notes.append(note)

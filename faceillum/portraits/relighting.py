@@ -20,11 +20,18 @@ from .stage import CM, Stage, ramp, spread
 _SCATTER = 0.17  # centimetres: light travels under the skin, and the fit is no more exact
 _BOUNCE = 0.06  # of the light nearby, which the face throws into its own shadows
 _BROAD = 1.3  # centimetres
-_MOST_GAIN, _MOST_GAIN_OFF_SKIN = 10.0, 4.0
+_MOST_GAIN, _MOST_GAIN_OFF_SKIN = 10.0, 2.5
 _SHIFT = 0.45
 _V0, _V1, _V2 = 0.01, 0.25, 0.04
 _S0, _S1, _A = 0.03, 1.0, 0.02
 _TINT = 0.8
+_WARMTH = 0.06
+_GR, _GE = 0.8, 0.03
+_DARK = 0.6
+_MIS = (0.12, 0.28)
+_G0=0.0
+_SB=0.35
+_CC = 0.3
 
 
 class Change(NamedTuple):
@@ -41,9 +48,10 @@ class Shader:
     def __init__(self, stage: Stage, estimate: Estimate) -> None:
         self.stage, self.estimate = stage, estimate
         self._tone = (estimate.tone + 1e-6).astype(np.float32)
+        self._warmth = _WARMTH * np.clip(np.log(self._tone / (self._tone @ LUMA)), -0.5, 0.5)
         sharp = self._sharp(estimate.lighting, 1.0)
         self.skin = self._skin_likeness(sharp)
-        self._detail = cv2.merge([self.skin] * 3)
+        self._detail = (1 - _BOUNCE) * cv2.merge([self.skin] * 3)
         self.modelled = self._settled(sharp)
 
     def shading(self, lighting: Lighting, gloss: float = 1.0) -> np.ndarray:
@@ -57,7 +65,7 @@ class Shader:
 
     def _settled(self, sharp: np.ndarray) -> np.ndarray:
         broad = spread(sharp, self.stage.head, _BROAD)
-        return broad + (1 - _BOUNCE) * self._detail * (sharp - broad)
+        return broad + self._detail * (sharp - broad)
 
     def _deviation(self, shading: np.ndarray) -> np.ndarray:
         """The logarithm of the photograph over plain skin under this shading."""
@@ -71,7 +79,7 @@ class Shader:
         off_hue = abs(deviation[..., 0] - deviation[..., 1]) + abs(deviation[..., 2] - brightness)
         like = ramp(abs(brightness), 1.3, 0.6) * ramp(off_hue, 0.7, 0.35)
         like = ramp(blur(like, 0.4 * CM), 0.4, 0.9)
-        return self.stage.head * np.maximum(like, 0.8 * self.stage.face**2)
+        return blur(self.stage.head * np.maximum(like, 0.8 * self.stage.face**2), _SB * CM)
 
     @cached_property
     def correction(self) -> np.ndarray:
@@ -94,11 +102,29 @@ class Shader:
         share = error / (error + _A + shared * (1 - told))
         limit = 2 * np.sqrt(error) + 1e-3
         share /= np.sqrt(1 + (share * (surprise @ LUMA) / limit) ** 2)
+        grey = (surprise @ LUMA)[..., None]
+        surprise = grey + _CC * (surprise - grey)
         return blur(share[..., None] * surprise, 0.1 * CM)
 
     @cached_property
     def _old(self) -> np.ndarray:
-        return np.log(self.modelled) + self.correction
+        level = np.log(self.modelled @ LUMA)
+        old = np.log(self.modelled) + self.correction
+        return old
+
+    @cached_property
+    def doubt(self):
+        return float(np.interp(self.estimate.misfit, _MIS, [_G0, 1]))
+
+    @cached_property
+    def _guide(self):
+        level = np.log(blur(self.stage.image @ LUMA, 0.6) / (self._tone @ LUMA) + 0.03)
+        return cv2.ximgproc.createGuidedFilter(level, round(_GR * CM), _GE)
+
+    @cached_property
+    def _dark(self):
+        d = (self._deviation(self.modelled) - self.correction) @ LUMA + np.log(self.stage.usual)
+        return blur(ramp(d, -0.5, -1.5), 0.15 * CM)
 
     @property
     def albedo(self) -> np.ndarray:
@@ -108,7 +134,9 @@ class Shader:
     @cached_property
     def _albedo_hue(self) -> np.ndarray:
         plain = (self.stage.matte * (1 - self.stage.eyes) * (1 - self.stage.mouth))[..., None]
-        return blur(self.albedo * plain + 1e-5, 0.5 * CM)
+        local = blur(self.albedo * plain + 1e-5, 0.5 * CM)
+        local /= (local @ LUMA)[..., None]
+        return local + (0.7 * self.skin * self.stage.bare)[..., None] * (self._tone / (self._tone @ LUMA) - local)
 
     def difference(self, shading: np.ndarray) -> float:
         """The RMS logarithm of this shading over the portrait's own, on the face."""
@@ -117,16 +145,25 @@ class Shader:
         weights = self.stage.face[some] + 1e-9
         return float(np.sqrt(np.average((ratios**2).mean(-1), weights=weights)))
 
-    def change(self, shading: np.ndarray, amount: np.ndarray) -> Change:
+    def change(self, shading: np.ndarray, amount: np.ndarray, gentle: bool = False) -> Change:
         """The change to this shading, or at each pixel the share `amount` of it."""
         stage = self.stage
         corrected = min(self.difference(shading) / 0.25, 1.0)
-        gain = shading / self.modelled * np.exp(-corrected * self.correction)
-        lift = gain @ LUMA
-        most = _MOST_GAIN_OFF_SKIN + (_MOST_GAIN - _MOST_GAIN_OFF_SKIN) * self.skin
-        gain *= (1 / np.sqrt(1 + (np.maximum(lift - 1, 0) / most) ** 2))[..., None]
+        gain = np.log(shading / self.modelled) - corrected * self.correction
+        level = gain @ LUMA
+        lift = level.copy()
+        if gentle:
+            lift += self.doubt * (self._guide.filter(lift) - lift)
+            lift -= 0.65 * self.doubt * np.minimum(lift, 0)
+        most = np.log(_MOST_GAIN_OFF_SKIN + (_MOST_GAIN - _MOST_GAIN_OFF_SKIN) * self.skin)
+        if gentle: most = most * (1 - 0.25 * self.doubt)
+        up = np.maximum(lift, 0)
+        lift += (1 - _DARK * self._dark) * up / np.sqrt(np.sqrt(1 + (up / most) ** 4)) - up
+        gain += (lift - level)[..., None]
+        lift = np.exp(lift)
         share = amount * stage.matte
-        gain = np.exp(np.log(gain) * share[..., None])
+        gain -= (gain @ LUMA * self.skin)[..., None] * self._warmth
+        gain = np.exp(gain * share[..., None])
         hue = self._albedo_hue * shading
         hue /= (hue @ LUMA)[..., None]
         pull = _TINT * np.maximum(1 - lift**-0.6, 0) * share * (1 - stage.eyes) * (1 - stage.mouth)

@@ -4,20 +4,20 @@ import functools
 
 import numpy as np
 
-from ..core.colour import to_linear, to_srgb
 from ..core.compiled import compiled
 from ..shading.lighting import LUMA
 from .relighting import Change
+from .tones import WHITE, to_light, to_tones
 
-_STEPS = 4096  # of the tone curve's tables, which are interpolated
-_KNEE = np.float32(0.55)  # brighter results roll off toward white, and never clip
+_STEPS = 8192  # of the tone curve's tables, which are interpolated
+_KNEE = np.float32(0.4)  # brighter results roll off toward white, and never clip
 _RED, _GREEN, _BLUE = LUMA
 
 
 @functools.cache
 def _tables() -> tuple[np.ndarray, np.ndarray]:
     values = np.arange(_STEPS + 2, dtype=np.float32) / _STEPS
-    return to_linear(values[None])[0], to_srgb(values)
+    return to_light(values[None])[0] / WHITE, to_tones(WHITE * values)
 
 
 def retouch(image: np.ndarray, matrix: np.ndarray, change: Change) -> None:

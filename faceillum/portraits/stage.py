@@ -18,6 +18,7 @@ from ..shading.poses import Placement
 from ..shading.surfaces import Surface
 from .frames import Frame
 from .masks import person_matte
+from .tones import to_light
 
 SIZE, SIDE = 192, 36  # the stage's pixels, and its centimetres: a head with its hair and neck
 CM = SIZE / SIDE
@@ -119,7 +120,7 @@ def set_stage(photo: np.ndarray, shape: np.ndarray, placement: Placement) -> Sta
     face, bare, eyes, mouth, usual, twin_x, twin_y, twin_height = cv2.split(maps)
     covered, mirror = view.raster.mask.astype(np.float32), cv2.merge([twin_x, twin_y])
 
-    person = person_matte(photo, window, image, face)
+    person = person_matte(photo, window, image, face, covered)
     inner = ramp(cv2.distanceTransform(np.uint8(covered * person > 0.5), cv2.DIST_L2, 3), 0, CM / 2)
     head = inner * in_photo
     hidden = sample(np.maximum(view.raster.height, -1e3), mirror) - twin_height
@@ -139,4 +140,4 @@ def set_stage(photo: np.ndarray, shape: np.ndarray, placement: Placement) -> Sta
     surface = Surface(np.ones(size, np.float32), normals, height)
     usual = blur(usual + 1 - covered, 0.2 * CM)
     weights = head, matte, face * head, bare * head, eyes, mouth
-    return Stage(to_linear(image), surface, *weights, usual, mirror, mirror_seen)
+    return Stage(to_light(image), surface, *weights, usual, mirror, mirror_seen)
