@@ -10,7 +10,7 @@ from scipy.optimize import nnls
 
 from ..core.filters import unit_rows
 
-_NEGLIGIBLE = 1e-10  # of the strongest axis's energy: what dependent and black rays add
+_NEGLIGIBLE = 1e-10  # of the strongest axis's energy: what a dependent ray adds
 
 
 class Cone:
@@ -21,9 +21,10 @@ class Cone:
 
     def __init__(self, images: np.ndarray) -> None:
         rays = unit_rows(images).astype(float)
-        energies, mixes = np.linalg.eigh(rays @ rays.T)
-        if energies[-1] <= 0:
+        rays = rays[rays.any(axis=1)]  # a black ray's rounding errors would act as a real one
+        if not len(rays):
             raise ValueError("a cone needs at least one image that is not all black")
+        energies, mixes = np.linalg.eigh(rays @ rays.T)
         kept = energies > _NEGLIGIBLE * energies[-1]
         lengths, mixes = np.sqrt(energies[kept]), mixes[:, kept]
         self.basis = ((mixes / lengths).T @ rays).astype(np.float32)

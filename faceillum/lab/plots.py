@@ -161,7 +161,7 @@ def light_maps(sets: Mapping[str, np.ndarray]) -> None:
         axes.fill_between(np.linspace(0, 2 * np.pi, 100), 90, rim, color="0.92", linewidth=0)
         axes.scatter(np.radians(around), off_axis, 40 * repeats**0.7, clip_on=False, zorder=3)
         axes.set(title=title, ylim=(0, rim))
-        axes.set_rgrids(rings, [f"{ring:.0f}°" for ring in rings], angle=15, fontsize=8)
+        axes.set_rgrids(rings, [f"{ring:.0f}°" for ring in rings], angle=97, fontsize=8)
         axes.set_thetagrids([0, 90, 180, 270], ["right", "up", "left", "down"])
         axes.tick_params(axis="x", pad=9)
     behind = "; shaded: behind the face" if rim > 90 else ""
