@@ -73,7 +73,7 @@ def _images(pixels: np.ndarray, count: int) -> np.ndarray:
     images = rows.reshape(count, -1, _column_length(sample))
     # Images are column-major, unless their mean would then clearly be a face on its side.
     mean = images.mean(axis=0, dtype=float)
-    stored_by_row = _symmetry(mean) > _symmetry(mean.T) + _CLEARLY_MORE_SYMMETRIC
+    stored_by_row = _symmetry(mean) > max(_symmetry(mean.T), 0) + _CLEARLY_MORE_SYMMETRIC
     return images if stored_by_row else images.swapaxes(1, 2)
 
 

@@ -1,4 +1,4 @@
-"""Folders of photographs, streamed: each file is opened once, and a failure never stops the rest."""
+"""Folders of photographs, streamed: each file is opened once, and no failure stops the rest."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -27,7 +27,7 @@ class Result:
 
     rows: list[Row]
     copies: list[Copy] = field(default_factory=list)
-    previews: list[bytes] = field(default_factory=list)  # a small JPEG for each row that has one
+    cards: list[bytes] = field(default_factory=list)  # a small JPEG for each row, or none
 
 
 def explain(error: Exception) -> str:

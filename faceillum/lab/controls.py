@@ -46,7 +46,9 @@ class Transfer(anywidget.AnyWidget):
     """An upload button that takes large files, and a download button."""
 
     _esm = (_STATIC / "transfer.js").read_text("utf-8")
+    _css = ".jp-OutputArea:has(.faceillum-transfer) .faceillum-record { display: none }"
     limit = traitlets.Int(MAX_UPLOAD).tag(sync=True)
+    can_download = traitlets.Bool().tag(sync=True)
 
     def __init__(
         self, on_upload: Callable[[list[Upload]], None], on_download: Callable[[], None]

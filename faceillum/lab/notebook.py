@@ -29,6 +29,7 @@ from .plots import use_style
 from .execution import SAID, STAGING
 
 SYNTHETIC = "synthetic"
+_REASONS_SAID = 10  # the table has them all
 
 
 @contextlib.contextmanager
@@ -134,9 +135,9 @@ class Run:
 
     def say(self, text: str) -> None:
         """Print something that `faceillum run` should repeat when it ends."""
-        print(text)
+        print(text := text.encode(errors="backslashreplace").decode())  # a name that is not text
         if STAGING in os.environ:
-            with (self.folder / SAID).open("a", encoding="utf-8", errors="replace") as said:
+            with (self.folder / SAID).open("a", encoding="utf-8") as said:
                 print(text, file=said)
 
     @contextlib.contextmanager
@@ -154,6 +155,11 @@ class Run:
 
     def _origin(self) -> str:
         return SYNTHETIC if self.synthetic or not self._data else os.path.abspath(self._data)
+
+    def photos_origin(self) -> str:
+        """The `origin` of an output that sums up all of this run's photographs."""
+        files = [(file, os.path.exists(file) and file.stat().st_size) for file in self._inputs]
+        return hashlib.sha256(ascii(sorted(files)).encode()).hexdigest()
 
     def figure(self, name: str, from_data: bool = True) -> None:
         """Save and show the current figure, marked if it comes from synthetic people."""
@@ -175,16 +181,16 @@ class Run:
         saved = table.reset_index() if all(table.index.names) else table.copy()
         suffix = "_synthetic" if from_data and self.stand_in and not source else ""
         target = f"tables/{self.number}_{name}{suffix}.csv"
-        of_photographs = {"file", "error"} <= set(saved.columns)
+        of_photographs = "file" in saved.columns and not source
         if of_photographs:
-            origin = hashlib.sha256(ascii(sorted(self._inputs)).encode()).hexdigest()
+            origin = self.photos_origin()
         else:
             origin = source or (self._origin() if from_data else "none")
             label = source or (self._data_name() if from_data else "none")
             saved.insert(saved.shape[1], "data", label, allow_duplicates=True)
         with self.file(target, origin) as path:
             write_table(saved, path)
-        if of_photographs and len(saved):
+        if of_photographs and "error" in saved.columns and len(saved):
             self._say_failures(saved, target)
         return table
 
@@ -194,7 +200,16 @@ class Run:
         return split_mark(self._data)[0].resolve().name if self._data else "see the notebook"
 
     def _say_failures(self, table: pd.DataFrame, target: str) -> None:
-        failed = table["file"][table["error"].fillna("") != ""].nunique()
-        where = "the reasons are in" if failed else "see"
-        count = table["file"].nunique()
-        self.say(f"{failed} of {count} photographs failed; {where} {self.out / target}")
+        wrong = table["error"].fillna("") != ""
+        by_file = wrong.groupby(table["file"])
+        failed, partly = by_file.all().sum(), (by_file.any() & ~by_file.all()).sum()
+        for file, error in table.loc[wrong, ["file", "error"]].head(_REASONS_SAID).to_numpy():
+            self.say(f"  {file}: {error}")
+        counts = f"{failed} of {by_file.ngroups} photographs failed"
+        if target.endswith("not_enrolled.csv"):
+            counts = f"{failed} of the gallery's photographs could not be enrolled"
+        counts += f", and a face in {partly} more" if partly else ""
+        where = "every reason is in" if wrong.any() else "the table is"
+        self.say(f"{counts}; {where} {self.out / target}")
+        if moved := self.outputs.kept_earlier():
+            print(moved)

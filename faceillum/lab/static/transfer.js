@@ -7,10 +7,13 @@ function render({ model, el }) {
   const chooser = make("input", { type: "file", multiple: true, hidden: true });
   const upload = make("button", { className: `${style} mod-primary`, textContent: "Upload photographs" });
   const download = make("button", { className: style, textContent: "Download at full size" });
+  el.classList.add("faceillum-transfer");
   el.append(chooser, upload, download);
+  const enable = () => (download.disabled = !model.get("can_download"));
+  model.on("change:can_download", enable);
+  enable();
 
   upload.onclick = () => chooser.click();
-  download.onclick = () => model.send({ kind: "download" });
 
   chooser.onchange = async () => {
     const files = [...chooser.files];
@@ -35,7 +38,10 @@ function render({ model, el }) {
 
   // Only the view whose button was pressed saves the file.
   let waiting = false;
-  download.addEventListener("click", () => (waiting = true));
+  download.onclick = () => {
+    waiting = true;
+    model.send({ kind: "download" });
+  };
   model.on("msg:custom", ({ name }, buffers) => {
     if (!waiting) return;
     waiting = false;
