@@ -32,10 +32,22 @@ from faceillum.shading.raster import rasterise, vertex_normals
 
 NARROW_FACE_END, HEAD_END = 6706, 11248  # vertex numbers in ICT's mesh
 EYEBALLS = [*range(21496, 22296), *range(23094, 23894)]  # polygon numbers
-EXPRESSIONS = (
-    "browDown browInnerUp cheekRaiser eyeBlink eyeSquint jawOpen mouthClose mouthFrown "
-    "mouthFunnel mouthLowerDown mouthPucker mouthSmile mouthStretch mouthUpperUp"
-).split()
+EXPRESSIONS = [
+    "browDown",
+    "browInnerUp",
+    "cheekRaiser",
+    "eyeBlink",
+    "eyeSquint",
+    "jawOpen",
+    "mouthClose",
+    "mouthFrown",
+    "mouthFunnel",
+    "mouthLowerDown",
+    "mouthPucker",
+    "mouthSmile",
+    "mouthStretch",
+    "mouthUpperUp",
+]
 # Degrees round from the nose, and centimetres above the eyes.
 HAIRLINE = [(20, 8), (42, 6), (54, 3), (68, 1), (77, -0.5), (86, 1.8), (106, 2), (124, -5)]
 MIRROR = np.array([-1, 1, 1])

@@ -1,13 +1,16 @@
+import functools
 import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from skimage.data import astronaut
 
 import faceillum as fi
 from faceillum.data.synthetic import portrait
+from faceillum.lab.runner import main
 from faceillum.shading.heads import head
 
 
@@ -48,5 +51,19 @@ def album(tmp_path_factory, photo):
 @pytest.fixture(scope="session")
 def real_data():
     if "FACEILLUM_DATA" not in os.environ:
-        pytest.skip("FACEILLUM_DATA does not name a folder with CroppedYale and Pointing04")
+        pytest.skip("FACEILLUM_DATA does not name a folder of real data; see docs/data.md")
     return Path(os.environ["FACEILLUM_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def benchmark_tables(real_data, tmp_path_factory):
+    """Runs notebooks/benchmarks/TOPIC.ipynb once, and gives a reader of its tables by name."""
+    out = tmp_path_factory.mktemp("benchmarks")
+
+    @functools.cache
+    def tables(topic):
+        notebook = Path(__file__).parents[1] / "notebooks" / "benchmarks" / f"{topic}.ipynb"
+        main(["run", str(notebook), "-p", "root", str(real_data), "--out", str(out)])
+        return lambda name, **options: pd.read_csv(out / f"tables/{topic}_{name}.csv", **options)
+
+    return tables

@@ -2,3 +2,4 @@ from .models import fetch_models as fetch_models
 from .portrait import compensate_faces as compensate_faces
 from .portrait import largest_portrait as largest_portrait
 from .portrait import relight_faces as relight_faces
+from .fitting import mean_landmarks as mean_landmarks

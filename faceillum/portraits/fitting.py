@@ -45,6 +45,11 @@ def landmark_model() -> LandmarkModel:
         return LandmarkModel(**stored)
 
 
+def mean_landmarks() -> np.ndarray:
+    """The landmarks (468, 3) of the mean head, in its own frame."""
+    return landmark_model().mean.copy()
+
+
 class Fit(NamedTuple):
     placement: Placement
     weights: np.ndarray  # of the head model's modes

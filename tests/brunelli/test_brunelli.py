@@ -5,10 +5,10 @@ import faceillum as fi
 from faceillum.brunelli.asymmetry import horizontal_edges
 from faceillum.brunelli.compensation import band_map
 from faceillum.brunelli.hyperbf import HyperBF, field_responses, light_grid, typical_diffuse
+from faceillum.brunelli.templates import similarity_map
 from faceillum.core.crop import LANDMARKS
 from faceillum.core.filters import local_contrast
-from faceillum.data.synthetic import portrait, turn
-from faceillum.brunelli.templates import similarity_map
+from faceillum.data.synthetic import portrait
 
 
 def slow_similarity(image, template, y, x, deformable):
@@ -95,13 +95,14 @@ def test_only_horizontal_edges_count():
     assert not horizontal_edges(ramp).any() and horizontal_edges(ramp.T.copy())[4, 4] == 1
 
 
-def test_a_turned_pillar_hides_what_is_behind_it():
-    height, texture = np.zeros((1, 101)), np.full((1, 101), 0.2)
-    height[0, 45:56], texture[0, 45:56] = 40, 1
-    seen = turn(texture, height, 30)[0]
-    assert np.flatnonzero(seen == 1).tolist() == list(
-        range(26, 35)
-    )  # 50 - 40 sin 30, give or take 5 cos 30
+def test_templates_find_the_features_of_a_photograph_and_of_a_moved_crop(photo, faces):
+    found = fi.Aligner().locate(photo)
+    assert np.abs(found[:2] - [[143.5, 101], [186.5, 103.5]]).max() < 3  # model-labelled
+    assert found[0, 1] < found[2, 1] < found[3, 1]
+    aligner, crop = fi.Aligner(), faces.images[0]
+    assert aligner.fit(faces.of(*faces.names[1:])) is aligner
+    moved = aligner.features(np.roll(crop, (4, -6), (0, 1))) - aligner.features(crop)
+    assert np.abs(moved - [-6, 4]).max() < 1.5
 
 
 def test_asymmetry_is_monotonic_in_yaw():

@@ -1,0 +1,28 @@
+"""The figures of docs/results.md, on photographs that had no part in tuning."""
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def table(benchmark_tables):
+    return benchmark_tables("pose")
+
+
+def test_aflw2000(table):
+    near, everyone, far = (row for _, row in table("aflw2000").iterrows())
+    assert near["mean"] <= 2.5 and near["answered (%)"] >= 99
+    assert everyone["mean"] <= 3.7 and everyone["answered (%)"] >= 88
+    assert far["yaw over 20 off (%)"] <= 3
+
+
+def test_turned_small_and_absent_faces(table):
+    turned, small = table("turned").iloc[0], table("small_faces").iloc[0]
+    assert turned.misplaced <= 0.01 * turned.faces
+    assert small.found >= 0.95 * small.faces and small["false faces"] == 0
+    assert table("no_faces")["given a pose"].item() == 0
+
+
+def test_pointing04(table):
+    assert table("pointing04").set_index("method")["mean error (degrees)"]["estimate_yaw"] <= 7.6
