@@ -1,30 +1,36 @@
 """Teaches nbval to compare numbers as numbers, since another CPU changes their last digits.
 
-By default whole numbers must be equal, and decimals within 0.5% or one unit of their last digit.
-Cells tagged "approximate" depend on a search or a fit, and get 15% or three such units.
+By default whole numbers must be equal, and decimals within one unit of their last digit. Cells
+tagged "approximate" depend on a search or a fit. There a number may move by 2%, or else by two
+units of its last decimal or one whole unit; but a count of zero stays zero.
 """
 
 import os
 import re
+from decimal import Decimal
 
 import nbval.plugin
 
 os.environ["TQDM_DISABLE"] = "1"
-NUMBER = re.compile(r"(-?\d+(?:\.\d+)?)")
+NUMBER = re.compile(r"(?<![\w.])(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)")  # not the 01 of yaleB01
+
+
+def same_number(expected, actual, approximate):
+    last_digit = Decimal(1).scaleb(expected.as_tuple().exponent)
+    is_count = expected.as_tuple().exponent == 0
+    if is_count and not (approximate and expected and actual):
+        return expected == actual
+    if not approximate:
+        return abs(expected - actual) <= last_digit
+    return abs(expected - actual) <= max(abs(expected) / 50, last_digit * (1 if is_count else 2))
 
 
 def same_text(expected, actual, approximate):
-    first, second = (NUMBER.split(text) for text in (expected, actual))
-    if len(first) != len(second) or any(
-        a.split() != b.split() for a, b in zip(first[::2], second[::2])
-    ):
+    first, second = NUMBER.split(expected), NUMBER.split(actual)
+    if [words.split() for words in first[::2]] != [words.split() for words in second[::2]]:
         return False
-    for a, b in zip(first[1::2], second[1::2]):
-        decimals = len(a.partition(".")[2])
-        share, units = (0.15, 3) if approximate else (0.005, 1) if decimals else (0, 0)
-        if abs(float(a) - float(b)) > max(share * abs(float(a)), 1.001 * units * 10.0**-decimals):
-            return False
-    return True
+    pairs = zip(first[1::2], second[1::2])
+    return all(same_number(Decimal(a), Decimal(b), approximate) for a, b in pairs)
 
 
 class Text(str):
