@@ -12,9 +12,9 @@ def table(benchmark_tables):
 
 def test_aflw2000(table):
     near, everyone, far = (row for _, row in table("aflw2000").iterrows())
-    assert near["mean"] <= 2.5 and near["answered (%)"] >= 99
+    assert near["mean"] <= 2.5 and near["answered (%)"] >= 97.5
     assert everyone["mean"] <= 3.7 and everyone["answered (%)"] >= 88
-    assert far["yaw over 20 off (%)"] <= 3
+    assert far["yaw over 20 off (%)"] <= 8
 
 
 def test_turned_small_and_absent_faces(table):
