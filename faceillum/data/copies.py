@@ -21,8 +21,8 @@ _NCLX = ("color_primaries", "transfer_characteristics", "matrix_coefficients", "
 _WIDE_AVIF = re.compile(rb"pixi\0{4}.[\x09-\x10]|colrnclx\0[^\1\2]", re.DOTALL)
 
 
-def require_copyable(original: ImageFile) -> None:
-    """Refuse a file of which a copy would lose something."""
+def why_not_copied(original: ImageFile) -> str:
+    """The refusal of a file of which a copy would lose something; "" for any other."""
     if original.format not in _WRITABLE:
         reason = f"{original.format} files cannot be written"
     elif original.frames > 1:
@@ -30,8 +30,8 @@ def require_copyable(original: ImageFile) -> None:
     elif original.format == "AVIF" and _WIDE_AVIF.search(original.content[:4096]):
         reason = "a copy would lose this AVIF's depth or wide colours"
     else:
-        return
-    raise ValueError(f"{original.name} is not copied: {reason}. Save it as one PNG, TIFF or JPEG")
+        return ""
+    return (f"{original.name} is not copied: {reason}. Save it as one PNG, TIFF or JPEG")
 
 
 def encode_copy(image: np.ndarray, original: ImageFile) -> bytes:
@@ -39,7 +39,8 @@ def encode_copy(image: np.ndarray, original: ImageFile) -> bytes:
 
     Format, depth, transparency, colour profile and resolution stay. EXIF data does not.
     """
-    require_copyable(original)
+    if refusal := why_not_copied(original):
+        raise ValueError(refusal)
     values = _stored_values(image, original)
     if original.format == "PNG":
         return _png(values, original)

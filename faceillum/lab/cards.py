@@ -17,7 +17,7 @@ from ..portraits.portrait import Portrait
 from ..portraits.stage import cut_out
 from ..shading.lighting import as_lighting
 from .batches import Row
-from .findings import Face
+from .findings import Face, Refused
 
 CARDS_A_SHEET = 12
 _SIDE, _MARGIN, _LINE = 170, 8, 17  # pixels: a picture, the space around it, a line of text
@@ -53,8 +53,10 @@ def _light_ball(face: Face) -> np.ndarray:
     return as_lighting(face.light, ambient=(1 - share) / share / 4, softness=0).ball(_SIDE)
 
 
-def panels(face: Face, after: np.ndarray | None, label: str) -> dict[str, np.ndarray]:
+def panels(face: Face | Refused, after: np.ndarray | None, label: str) -> dict[str, np.ndarray]:
     """The pictures of a card, by caption."""
+    if isinstance(face, Refused):
+        return {"as it is": closeup(face.guess, face.guess.photo)}
     before = closeup(face, face.photo)
     shown = {"fitted head": _fitted_head(face, before)} if isinstance(face, Portrait) else {}
     shown |= {"main light": _light_ball(face), "before": before}
@@ -72,7 +74,7 @@ def sentences(row: Row) -> list[str]:
         light = "diffuse" if row["diffuse"] else angles
         lines.append(f"Light: {light} (directionality {row['directionality']:.2f}).")
     if "person" in row:
-        lines.append(f"Best match: {row['person']} (score {row['score']:.2f}).")
+        lines.append(f"Best match: {row['person']} (score {row['score']:z.2f}).")
     if note := row.get("note"):
         lines.append(f"{note[0].upper()}{note[1:]}.")
     return lines + ([f"Failed: {row['error']}"] if row.get("error") else [])

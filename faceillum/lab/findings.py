@@ -44,8 +44,12 @@ class Crop:
 class Refused(NamedTuple):
     """A face that was seen but cannot be measured."""
 
-    box: Box
+    guess: Portrait  # good only for saying where the face is
     problem: ValueError
+
+    @property
+    def box(self) -> Box:
+        return self.guess.box
 
 
 Face = Portrait | Crop
@@ -61,7 +65,7 @@ def find_faces(
     faces: list[Face | Refused] = []
     for seen in search(photo, largest_only):
         portrait = Portrait(photo, seen)
-        faces.append(Refused(portrait.box, seen.problem) if seen.problem else portrait)
+        faces.append(Refused(portrait, seen.problem) if seen.problem else portrait)
     if not faces:
         raise NoFaceError("no face found; set aligned if this is an already cropped face")
     return faces

@@ -35,4 +35,4 @@ class Matcher:
         scores = self._recognizer.decision_function([face.align()])[0]
         known = scores.max() >= self.threshold
         person = self._recognizer.classes_[scores.argmax()] if known else self._stranger
-        return {"person": str(person), "score": round(float(scores.max()), 3)}
+        return {"person": str(person), "score": round(float(scores.max()), 3) + 0.0}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.copies import encode_copy, require_copyable
+from ..data.copies import encode_copy, why_not_copied
 from ..data.images import ImageFile
 from ..portraits.models import fetch_models
 from .batches import Copy, Photos, Result, Row, results
@@ -41,9 +41,10 @@ def face_rows(faces: Sequence[Face | Refused], matcher: Matcher | None) -> list[
     """All that is measured on each face. Faces are numbered from 1, largest first."""
     rows = []
     for number, face in enumerate(faces, 1):
-        row: Row = {"face": number} | {side: round(at) for side, at in face.box._asdict().items()}
+        row: Row = {"face": number, "changed": False}
+        row |= {side: round(place) for side, place in face.box._asdict().items()}
         if isinstance(face, Refused):
-            row |= {"changed": False, "error": str(face.problem)}
+            row["error"] = str(face.problem)
         else:
             row |= pose_columns(face) | light_columns(face)
             row |= matcher.columns(face) if matcher else {}
@@ -68,36 +69,27 @@ class Job:
 
     def __call__(self, name: str, file: ImageFile) -> Result:
         faces = find_faces(file.pixels, self.aligned)
-        result = Result(face_rows(faces, self.matcher))
-        good = usable(faces)
-        rows = [row for row in result.rows if "error" not in row]
-        try:
-            require_copyable(file)
-            edits = self.edits if good else {}
-        except ValueError as refusal:
-            edits = {}
-            for row in rows:
-                row |= {"changed": False, "error": str(refusal)}
+        result, good = Result(face_rows(faces, self.matcher)), usable(faces)
+        good_rows = [row for row in result.rows if "error" not in row]
+        if refusal := why_not_copied(file):
+            for row in good_rows:
+                row["error"] = refusal
         origin = hashlib.sha256(file.content).hexdigest()
-        pictures = None
-        for folder, edit in edits.items():
+        pictures: list[dict[str, np.ndarray]] = []
+        for folder, edit in self.edits.items() if good and not refusal else ():
             image, amounts, notes = edit.apply(good)
-            (path := self.scratch / uuid.uuid4().hex).write_bytes(copy_of(file, image, amounts))
+            path = self.scratch / uuid.uuid4().hex
+            path.write_bytes(copy_of(file, image, amounts))
             result.copies.append(Copy(f"{folder}/{name}", path, origin))
-            for row, amount, note in zip(rows, amounts, notes):
-                row |= {} if row.get("changed") else change_columns(amount, note)
-            pictures = pictures or self._pictures(good, image, edit.label)
-        shown = dict(zip((row["face"] for row in rows), pictures or self._pictures(good)))
+            for row, amount, note in zip(good_rows, amounts, notes):
+                if not row["changed"]:
+                    row |= change_columns(amount, note)
+            if self.with_cards and not pictures:
+                pictures = [panels(face, image, edit.label) for face in faces]
         if self.with_cards:
-            result.cards = [
-                card({"file": name, **row}, shown.get(row["face"], {})) for row in result.rows
-            ]
+            pictures = pictures or [panels(face, None, "") for face in faces]
+            result.cards = [card({"file": name} | row, p) for row, p in zip(result.rows, pictures)]
         return result
-
-    def _pictures(
-        self, faces: list[Face], after: np.ndarray | None = None, label: str = ""
-    ) -> list[dict[str, np.ndarray]]:
-        return [panels(face, after, label) for face in faces] if self.with_cards else []
 
 
 def run_job(photos: Photos, run: Run, job: Job) -> Iterator[Result]:

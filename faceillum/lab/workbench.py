@@ -17,7 +17,7 @@ from ..data.folders import list_photos
 from ..data.images import Source, open_image
 from ..data.synthetic import portrait
 from ..portraits.portrait import Portrait
-from .batches import Photos
+from .batches import Photos, Row
 from .cards import card, closeup, panels, sentences, sheet
 from .controls import Transfer, Upload
 from .findings import Edit, Face, Refused, change_columns, find_faces, usable
@@ -34,7 +34,7 @@ _ALL_WIDE = {"description_width": "initial"}
 
 def _sample() -> io.BytesIO:
     """A synthetic head in side light, to show until the user gives a photograph."""
-    pixels = np.rint(255 * portrait(1, 10, direction(55, 20))).astype(np.uint8)
+    pixels = np.rint(255 * portrait(1, yaw=10, light=direction(55, 20))).astype(np.uint8)
     Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
     file.name = "synthetic.png"
     return file
@@ -60,12 +60,11 @@ class _Photograph:
         """A picture of every face's card, and the same in words."""
         cards, words = [], []
         for index, row in enumerate(self.rows):
-            pictures = {}
-            if face := self.closeups.get(index):
+            face, image = self.closeups.get(index, self.faces[index]), None
+            if not isinstance(face, Refused):
                 image, amounts, notes = edit.apply([face])
                 row = row | change_columns(amounts[0], notes[0])
-                pictures = panels(face, image, edit.label)
-            cards.append(card(row, pictures))
+            cards.append(card(row, panels(face, image, edit.label)))
             words += sentences(row)
         return sheet(cards, columns=1), " ".join(words)
 
@@ -143,6 +142,11 @@ class Workbench:
     def edit(self) -> Edit:
         lamp = tuple(self.lamp.pad.value) if self.mode.value == _RELIGHT else None
         return Edit(lamp, self.strength.value, self.ambient.value)
+
+    @property
+    def rows(self) -> list[Row]:
+        """What was measured on each face of the photograph on show."""
+        return self._photograph.rows if self._photograph else []
 
     def _on_upload(self, uploads: list[Upload]) -> None:
         sources: dict[str, Callable[[], Source]] = {}

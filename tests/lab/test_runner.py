@@ -1,56 +1,120 @@
-import os
+"""The command, on small notebooks of the tests' own wherever the real ones are not the point."""
+
+import json
 import re
-import shutil
 import signal
 import subprocess
 import sys
 import time
-import tomllib
-from pathlib import Path
 
 import nbformat
-import numpy as np
 import pandas as pd
 import papermill
 import pytest
-import yaml
 from scipy.io import savemat
 
 import faceillum as fi
 from faceillum.core.warps import resize
-from faceillum.lab.runner import defaults, main, notebooks
+from faceillum.lab.runner import main
+from faceillum.lab.series import notebooks, select
+from faceillum.portraits import fetch_models
 
 from ..conftest import save
+from .outs import contents, printed, table, write_set
 
-ROOT = Path(__file__).parents[2]
-
-
-def contents(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
-
-
-def printed(notebook):
-    outputs = [
-        output for cell in nbformat.read(notebook, 4).cells for output in cell.get("outputs", [])
-    ]
-    assert not [output.text for output in outputs if output.get("name") == "stderr"]
-    return "".join(output.get("text", "") for output in outputs)
+SCORING = """
+import sys, time, pandas as pd
+from faceillum.core.parallel import each
+from faceillum.lab import Run
+run = Run("tiny", out)
+run.table("score", pd.DataFrame({"python": [sys.executable], "wait": [wait]}), source="nothing")
+each(time.sleep, [wait, wait], "Waiting")
+"""
 
 
-def write_set(folder, faces, lights=True):
-    """A CSV data set, at half size."""
-    files = [
-        save(folder / f"{index}.png", resize(image, (96, 84))).name
-        for index, image in enumerate(faces.images)
-    ]
-    angles = dict(zip(["azimuth", "elevation"], fi.angles(faces.lights))) if lights else {}
-    pd.DataFrame({"file": files, "person": faces.people} | angles).to_csv(
-        folder / "list.csv", index=False
-    )
-    return str(folder / "list.csv")
+@pytest.fixture
+def tiny(tmp_path):
+    cells = [nbformat.v4.new_code_cell(code) for code in ("wait = 0\nout = 'results'", SCORING)]
+    cells[0].metadata.tags = ["parameters"]
+    kernel = {"name": "python3", "display_name": "Python", "language": "python"}
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    nbformat.write(notebook, tmp_path / "tiny.ipynb")
+    return str(tmp_path / "tiny.ipynb")
 
 
+def test_the_series_is_numbered_and_holds_no_benchmark():
+    assert [int(file.name[:2]) for file in notebooks()] == list(range(1, 12))
+    assert [file.name[:2] for file in select(["10", "1", "01_cone"])] == ["01", "10"]
+
+
+def test_a_notebook_runs_in_this_python_and_leaves_no_bar(tmp_path, tiny, monkeypatch):
+    other = tmp_path / "jupyter" / "kernels" / "python3"
+    other.mkdir(parents=True)
+    spec = {"argv": [str(tmp_path / "another-python")], "display_name": "Other", "language": "python"}
+    (other / "kernel.json").write_text(json.dumps(spec))
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
+    monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "0")
+    monkeypatch.delenv("TQDM_DISABLE", raising=False)
+    main(["run", tiny, "--out", str(tmp_path / "out")])
+    assert table(tmp_path / "out", "tiny_score").python.item() == sys.executable
+    outputs = nbformat.read(tmp_path / "out" / "tiny.ipynb", 4).cells[-1].outputs
+    assert [output.data for output in outputs] == [{"text/plain": ""}, {"text/plain": "[None, None]"}]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["-p", "poeple", "a"], "no parameter poeple; did you mean people"),
+        (["12"], "no notebook 12"),
+        (["--data", "nowhere"], "data: no such file"),
+        (["-p", "n", "nine"], "n takes a value like 9"),
+        (["-p", "n", "0"], "n takes a whole number of 1 or more"),
+        (["-p", "rig", __file__], "needs a header row"),
+        (["-p", "lamps", "-45,200"], "lamps takes azimuths"),
+    ],
+)
+def test_mistakes_are_refused_before_anything_runs(tmp_path, arguments, cause):
+    with pytest.raises(SystemExit, match=cause):
+        main(["run", *arguments, "--out", str(tmp_path / "out")])
+    assert not (tmp_path / "out").exists()
+
+
+def test_edited_notebooks_are_never_overwritten(tmp_path):
+    main(["copy", str(tmp_path)])
+    (tmp_path / "01_cone.ipynb").write_text("my work")
+    (tmp_path / "08_pose.ipynb").unlink()
+    main(["copy", str(tmp_path)])
+    with pytest.raises(SystemExit, match="would be overwritten"):
+        main(["run", "01", "--out", str(tmp_path)])
+    assert (tmp_path / "01_cone.ipynb").read_text() == "my work"
+    assert sorted(contents(tmp_path)) == [file.name for file in notebooks()]
+
+
+def test_models_names_their_folder(capsys):
+    main(["models"])
+    assert capsys.readouterr().out.strip() == str(fetch_models())
+
+
+@pytest.mark.slow
+def test_failed_and_interrupted_runs_leave_earlier_results(tmp_path, tiny):
+    out = tmp_path / "out"
+    main(["run", tiny, "--out", str(out)])
+    before = contents(out)
+    with pytest.raises(SystemExit, match="tiny failed: ValueError: sleep length"):
+        main(["run", tiny, "--out", str(out), "-p", "wait", "-1"])
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        command = [sys.executable, "-m", "faceillum", "run", tiny, "--out", out, "-p", "wait", "30"]
+        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        while process.poll() is None and not list(out.glob(".running-*/tables/*")):
+            time.sleep(0.02)
+        process.send_signal(stop)
+        assert re.search("tiny.*interrupted", process.communicate()[1]) and process.returncode
+    assert contents(out) == before
+
+
+@pytest.mark.slow
 def test_plain_papermill_with_text_parameters(tmp_path, faces, album, monkeypatch):
+    monkeypatch.setenv("FACEILLUM_MODELS", str(fetch_models()))
     monkeypatch.setenv("HOME", str(tmp_path))
     write_set(tmp_path / "set", faces.of(*faces.names[:4]))
     save(tmp_path / "2024" / "=Eileen.png", fi.read_image(album / "été 2024" / "Zoë.JPG"))
@@ -61,207 +125,38 @@ def test_plain_papermill_with_text_parameters(tmp_path, faces, album, monkeypatc
         "photos": str(album),
     }
     papermill.execute_notebook(notebooks()[4], tmp_path / "out.ipynb", parameters, cwd=tmp_path)
-    table = pd.read_csv(tmp_path / "results" / "tables" / "05_table1.csv")
-    assert table.columns.tolist() == ["method", "subset", "errors", "total"]
-    assert table.groupby("method").total.sum().tolist() == [90] * 9
-    assert (
-        pd.read_csv(tmp_path / "results" / "tables" / "05_identities.csv").person.iloc[-1]
-        == "'=Eileen"
-    )
-
-
-def test_a_rig_of_ones_own(tmp_path):
-    (tmp_path / "rig.csv").write_text("azimuth;elevation\n0;0\n60;0\n-60;0\n0;50\n0;-40\n5;5\n")
-    main(
-        [
-            "run",
-            "4",
-            "--out",
-            str(tmp_path),
-            "-p",
-            "people",
-            "synthetic02",
-            "-p",
-            "n",
-            "5",
-            "-p",
-            "rig",
-            str(tmp_path / "rig.csv"),
-        ]
-    )
-    lights = pd.read_csv(tmp_path / "tables" / "04_lights.csv")
-    assert len(lights) == 5 and {(60, 0), (-60, 0), (0, 50), (0, -40)} < set(
-        zip(lights.azimuth, lights.elevation)
-    )
-
-
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        (["-p", "poeple", "a"], "no parameter poeple; did you mean people"),
-        (["09"], "no notebook 09"),
-        (["--data", "nowhere"], "data: no such file"),
-        (["04", "-p", "n", "nine"], "n takes a value like 9"),
-    ],
-)
-def test_mistakes_are_refused_before_anything_runs(tmp_path, arguments, cause):
-    with pytest.raises(SystemExit, match=cause):
-        main(["run", *arguments, "--out", str(tmp_path / "out")])
-    assert not (tmp_path / "out").exists()
-
-
-def test_failed_and_interrupted_runs_leave_earlier_results(tmp_path):
-    main(["run", "01", "--out", str(tmp_path)])
-    before = contents(tmp_path)
-    with pytest.raises(SystemExit, match="01_cone failed: ValueError: no person named"):
-        main(["run", "01", "--out", str(tmp_path), "-p", "people", "nobody"])
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        command = [Path(sys.executable).with_name("faceillum"), "run", "01", "--out", tmp_path]
-        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
-        while process.poll() is None and not list(tmp_path.glob(".running-*/figures/*")):
-            time.sleep(0.02)
-        process.send_signal(stop)
-        assert re.search("01_cone.*interrupted", process.communicate()[1]) and process.returncode
-    assert contents(tmp_path) == before
-
-
-def test_edited_notebooks_are_never_overwritten(tmp_path):
-    main(["copy", str(tmp_path)])
-    (tmp_path / "01_cone.ipynb").write_text("my work")
-    (tmp_path / "08_pose.ipynb").unlink()
-    main(["copy", str(tmp_path)])
-    with pytest.raises(SystemExit, match="would be overwritten"):
-        main(["run", "01", "--out", str(tmp_path)])
-    assert (tmp_path / "01_cone.ipynb").read_text() == "my work" and len(contents(tmp_path)) == 8
-
-
-def test_a_changed_number_fails_nbval(tmp_path):
-    notebook = nbformat.read(notebooks()[1], 4)
-    last = next(
-        index for index, cell in enumerate(notebook.cells) if "99.22" in str(cell.get("outputs"))
-    )
-    notebook.cells = notebook.cells[: last + 1]
-    (tmp_path / "changed.ipynb").write_text(nbformat.writes(notebook).replace("87.50", "86.50"))
-    shutil.copy(ROOT / "conftest.py", tmp_path)
-    command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "changed.ipynb"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert "1 failed" in result.stdout and "86.50" in result.stdout
-
-
-def test_the_manual_lists_every_parameter():
-    manual = (ROOT / "docs" / "parameters.md").read_text()
-    assert not {
-        name for notebook in notebooks() for name in defaults(notebook) if f"`{name}`" not in manual
-    }
-
-
-def test_the_readme_example(tmp_path, photo, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    save(tmp_path / "portrait.jpg", photo / 255)
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1], {})
-    assert (
-        fi.read_image("relit.png", color=True).shape == photo.shape
-        and "azimuth" in capsys.readouterr().out
-    )
-
-
-def test_environment_yml_matches_pyproject():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    environment = yaml.safe_load((ROOT / "environment.yml").read_text())
-    wanted = " ".join(
-        [
-            f"python{project['requires-python']}",
-            *project["dependencies"],
-            *project["optional-dependencies"]["test"],
-        ]
-    )
-    wanted = wanted.replace("opencv-contrib-python-headless", "py-opencv").replace(
-        "matplotlib", "matplotlib-base"
-    )
-    assert set(environment["dependencies"]) == {*wanted.split(), "pip", "hatchling"}
-    assert environment["channels"] == ["conda-forge", "nodefaults"]
-
-
-def test_importing_loads_nothing_heavy():
-    code = "import faceillum, sys; print({'numba', 'sklearn', 'cv2', 'pandas'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    errors = table(tmp_path / "results", "05_table1")
+    assert list(errors) == ["method", "subset", "errors", "total", "data"]
+    assert set(errors.groupby("method").total.sum()) == {90} and set(errors.data) == {"list.csv"}
+    assert table(tmp_path / "results", "05_identities").person.iloc[-1] == "'=Eileen"
 
 
 @pytest.mark.slow
-def test_batches_of_photographs(tmp_path, album):
-    folder = shutil.copytree(album, tmp_path / "album")
-    originals = contents(folder)
-    save(folder / "results" / "compensated" / "earlier.png", np.ones((9, 9)))
-    main(["run", "06", "07", "08", "--photos", str(folder), "--out", str(folder / "results")])
-    lights, yaws = (
-        pd.read_csv(folder / "results" / "tables" / name)
-        for name in ("06_lights.csv", "08_yaw.csv")
-    )
-    assert lights.columns[:4].tolist() == ["file", "azimuth", "elevation", "error"]
-    assert yaws.columns.tolist() == ["file", "yaw", "error"] and yaws.error.notna().tolist() == [
-        False,
-        True,
-        True,
-        False,
-    ]
-    assert (folder / "results" / "compensated" / "été 2024" / "Zoë.JPG").exists()
-    assert originals.items() <= contents(folder).items()
-    with pytest.raises(SystemExit, match="would overwrite"):
-        main(
-            [
-                "run",
-                "07",
-                "--photos",
-                str(folder / "results" / "compensated"),
-                "--out",
-                str(folder / "results"),
-            ]
-        )
+def test_photographs_and_a_set_with_no_lights(tmp_path, faces, album, capsys):
+    rows = [resize(image, (32, 32)).ravel("F") for image in faces.images[:192:5]]
+    savemat(tmp_path / "set.mat", {"X": rows, "Y": faces.people[:192:5]})
+    chosen, out = ["06", "07", "08", "10"], tmp_path / "out"
+    inputs = ["--data", str(tmp_path / "set.mat"), "--photos", str(album)]
+    main(["run", *chosen, *inputs, "--out", str(out)])
+    closing = capsys.readouterr().out.splitlines()[-1]
+    assert closing == f"2 of 4 photographs failed; every reason is in {out}/tables/10_faces.csv"
+    for notebook in select(chosen):
+        assert "2 of 4 photographs failed" in printed(out / notebook.name)
+    for name in ("06_lights", "07_compensated", "08_yaw", "10_faces"):
+        assert (table(out, name).error != "").tolist() == [False, True, True, False]
+    assert contents(out / "compensated") == contents(out / "corrected") != {}
+    for file in (out / "tables").iterdir():
+        assert {"file", "data"} & set(pd.read_csv(file))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["no lights", "other lights", "three lights", "one person"])
-def test_unusual_data_sets(tmp_path, faces, kind):
-    few = faces.of(*faces.names[:3])
-    if kind == "no lights":
-        rows = [resize(image, (32, 32)).ravel("F") for image in few.images[::5]]
-        savemat(
-            data := str(tmp_path / "set.mat"), {"fea": rows, "gnd": np.repeat([1, 2, 3], 64)[::5]}
-        )
-    elif kind == "one person":
-        data = write_set(tmp_path / "set", faces.of(faces.names[0]))
-    else:
-        wide = np.flatnonzero(few.subsets[:64] >= 3)[
-            : 3 if kind == "three lights" else None : 1 if kind == "three lights" else 4
-        ]
-        wide = np.r_[wide[:2], 30] if kind == "three lights" else wide
-        data = write_set(tmp_path / "set", few[np.isin(np.arange(len(few)) % 64, wide)])
-    main(["run", "--data", data, "--out", str(tmp_path / "out")])
-    said = [printed(tmp_path / "out" / notebook.name) for notebook in notebooks()]
-    stand_ins = {"no lights": [1, 2, 3, 4, 6, 7, 8], "one person": [6, 7, 8]}.get(kind, [])
-    assert [
-        number for number, text in enumerate(said, 1) if "synthetic people stand in" in text
-    ] == stand_ins
-    assert (tmp_path / "out" / "tables" / "05_table1.csv").exists() == (kind != "no lights")
-
-
-@pytest.mark.slow
-def test_a_cluster_gives_the_same_tables(tmp_path, album):
+def test_a_cluster_gives_the_same_outputs(tmp_path, album):
     from distributed import Client, LocalCluster, get_task_stream
 
-    arguments = [
-        "run",
-        "02",
-        "03",
-        "05",
-        "06",
-        "--photos",
-        str(album),
-        "-p",
-        "people",
-        "synthetic01,synthetic02,synthetic03",
-    ]
-    main([*arguments, "--out", str(tmp_path / "here")])
+    arguments = ["run", "02", "10", "--photos", str(album), "-p", "gallery", str(album / "été 2024")]
+    arguments += ["-p", "people", "synthetic01,synthetic02,synthetic03", "-p", "lamps", "-45,20"]
+    here, there = tmp_path / "here", tmp_path / "there"
+    main([*arguments, "--out", str(here)])
     cluster = LocalCluster(
         n_workers=2,
         threads_per_worker=1,
@@ -270,21 +165,7 @@ def test_a_cluster_gives_the_same_tables(tmp_path, album):
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
     )
     with cluster, Client(cluster), get_task_stream() as tasks:
-        main(
-            [
-                *arguments,
-                "--out",
-                str(tmp_path / "there"),
-                "-p",
-                "scheduler",
-                cluster.scheduler_address,
-            ]
-        )
-    assert len({task["worker"] for task in tasks.data}) == 2
-    assert sorted(os.listdir(tmp_path / "here" / "tables")) == sorted(
-        os.listdir(tmp_path / "there" / "tables")
-    )
-    for table in (tmp_path / "here" / "tables").iterdir():
-        pd.testing.assert_frame_equal(
-            pd.read_csv(table), pd.read_csv(tmp_path / "there" / "tables" / table.name)
-        )
+        main([*arguments, "--out", str(there), "-p", "scheduler", cluster.scheduler_address])
+    assert len({task["worker"] for task in tasks.data if "attempt" in str(task["key"])}) == 2
+    for folder in ("tables", "relit", "sheets"):
+        assert contents(here / folder) == contents(there / folder) != {}

@@ -1,0 +1,57 @@
+"""The manual and the set-up files say what the code does."""
+
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import yaml
+
+import faceillum as fi
+from faceillum.lab.series import defaults, notebooks
+
+from .conftest import save
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_manual_lists_every_parameter():
+    manual = (ROOT / "docs" / "parameters.md").read_text()
+    assert not {
+        name for notebook in notebooks() for name in defaults(notebook) if f"`{name}`" not in manual
+    }
+
+
+def test_the_readme_example(tmp_path, photo, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path / "portrait.jpg", photo / 255)
+    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1], {})
+    assert (
+        fi.read_image("relit.png", color=True).shape == photo.shape
+        and "azimuth" in capsys.readouterr().out
+    )
+
+
+def test_environment_yml_matches_pyproject():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    environment = yaml.safe_load((ROOT / "environment.yml").read_text())
+    wanted = " ".join(
+        [
+            f"python{project['requires-python']}",
+            *project["dependencies"],
+            *project["optional-dependencies"]["test"],
+        ]
+    )
+    wanted = wanted.replace("opencv-contrib-python-headless", "py-opencv").replace(
+        "matplotlib", "matplotlib-base"
+    )
+    assert set(environment["dependencies"]) == {*wanted.split(), "pip", "hatchling"}
+    assert environment["channels"] == ["conda-forge", "nodefaults"]
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import faceillum, sys; print({'numba', 'sklearn', 'cv2', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
