@@ -34,7 +34,7 @@ _ALL_WIDE = {"description_width": "initial"}
 
 def _sample() -> io.BytesIO:
     """A synthetic head in side light, to show until the user gives a photograph."""
-    pixels = np.rint(255 * portrait(1, yaw=10, light=direction(55, 20))).astype(np.uint8)
+    pixels = np.rint(255 * portrait(1, yaw=15, light=direction(55, 20))).astype(np.uint8)
     Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
     file.name = "synthetic.png"
     return file
