@@ -1,5 +1,6 @@
 from .matching import Matcher as Matcher
 from .notebook import Run as Run
+from .overlays import with_heads as with_heads
 from .parameters import as_path as as_path
 from .photos import compensate_photos as compensate_photos
 from .photos import identity_table as identity_table

@@ -11,20 +11,18 @@ from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont
 
 from ..core.arrays import to_float
-from ..core.colour import to_srgb
 from ..core.warps import resize
 from ..portraits.portrait import Portrait
 from ..portraits.stage import cut_out
 from ..shading.lighting import as_lighting
 from .batches import Row
 from .findings import Face, Refused
+from .overlays import with_heads
 
 CARDS_A_SHEET = 12
 _SIDE, _MARGIN, _LINE = 170, 8, 17  # pixels: a picture, the space around it, a line of text
 _WIDTH = 4 * (_SIDE + _MARGIN) + _MARGIN
 _LETTERS_A_LINE = 92
-_CLAY = np.float32([0.55, 0.6, 0.7])  # a linear colour that no skin has
-_CLAY_OPACITY = 0.85
 
 
 def closeup(face: Face, image: np.ndarray, size: int = _SIDE) -> np.ndarray:
@@ -39,14 +37,6 @@ def closeup(face: Face, image: np.ndarray, size: int = _SIDE) -> np.ndarray:
     return square if square.ndim == 3 else np.dstack([square] * 3)
 
 
-def _fitted_head(portrait: Portrait, photo: np.ndarray) -> np.ndarray:
-    """The head in clay, over the close-up."""
-    surface = portrait.surface
-    clay = to_srgb(_CLAY * np.maximum(surface.normals[..., 2:], 0) ** 2)
-    cover = _CLAY_OPACITY * resize(np.float32(surface.height > 0), photo.shape)[..., None]
-    return photo + cover * (resize(clay, photo.shape) - photo)
-
-
 def _light_ball(face: Face) -> np.ndarray:
     """A matte ball in the light that the table gives."""
     share = float(np.clip(face.directionality, 0.01, 1))
@@ -58,7 +48,10 @@ def panels(face: Face | Refused, after: np.ndarray | None, label: str) -> dict[s
     if isinstance(face, Refused):
         return {"as it is": closeup(face.guess, face.guess.photo)}
     before = closeup(face, face.photo)
-    shown = {"fitted head": _fitted_head(face, before)} if isinstance(face, Portrait) else {}
+    shown = {}
+    if isinstance(face, Portrait):
+        near = face.closeup(_SIDE)
+        shown["fitted head"] = with_heads(near.photo, [near], side=_SIDE)
     shown |= {"main light": _light_ball(face), "before": before}
     return shown if after is None else shown | {label: closeup(face, after)}
 

@@ -111,7 +111,12 @@ class Edit:
     ambient: float = 0.15
 
     @property
+    def caption(self) -> str:
+        return "corrected" if self.lamp is None else "relit from {:g}°, {:g}°".format(*self.lamp)
+
+    @property
     def label(self) -> str:
+        """The same, for the name of a file or a folder."""
         return "corrected" if self.lamp is None else "az{:+g}_el{:+g}".format(*self.lamp)
 
     def apply(self, faces: Sequence[Face]) -> Relit:

@@ -127,7 +127,7 @@ class Outputs:
         shutil.move(file, target)
         if name in self._displaced:
             old, record = self._displaced.pop(name)
-            if record.origin == origin and _unedited(old, record):
+            if origin and record.origin == origin and _unedited(old, record):
                 old.unlink()
                 self._remove_empty(old.parent)
         return target
@@ -172,5 +172,5 @@ def publish(staging: Path, out: Path, notebook: str) -> str:
     for file in sorted(staging.rglob("*")):
         name = file.relative_to(staging).as_posix()
         if file.is_file() and not name.startswith("."):
-            outputs.add(file, name, records[name].origin if name in records else "")
+            outputs.add(file, name, records[name].origin if name in records else None)
     return outputs.kept_earlier()

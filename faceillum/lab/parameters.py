@@ -11,7 +11,7 @@ from typing import Any
 
 from ..data.people import as_name, split_mark
 
-PATHS = ("data", "photos", "gallery", "pose_data", "environment", "rig", "root")
+PATHS = ("data", "photos", "gallery", "pose_data", "environment", "rig", "capture", "lights", "root")
 _WHOLE_NUMBERS = {"n": (1, math.inf), "size": (1, math.inf)}
 _NUMBERS = {"threshold": (-1, 1), "strength": (0, 1), "ambient": (0, math.inf)}
 _NUMBER = r"[-+−]?\d+(?:\.\d+)?"
@@ -85,6 +85,8 @@ def check(**values: Any) -> None:
             _check_number(name, value, *_NUMBERS[name], whole=False)
     if not isinstance(given.get("aligned", False), int):
         raise ValueError(f"aligned takes True or False, not '{given['aligned']}'")
+    if given.get("encoding", "auto") not in ("auto", "linear", "srgb"):
+        raise ValueError(f"encoding takes auto, linear or srgb, not '{given['encoding']}'")
     as_lamps(given.get("lamps"))
     _check_contents(given)
 

@@ -85,7 +85,7 @@ class Job:
                 if not row["changed"]:
                     row |= change_columns(amount, note)
             if self.with_cards and not pictures:
-                pictures = [panels(face, image, edit.label) for face in faces]
+                pictures = [panels(face, image, edit.caption) for face in faces]
         if self.with_cards:
             pictures = pictures or [panels(face, None, "") for face in faces]
             result.cards = [card({"file": name} | row, p) for row, p in zip(result.rows, pictures)]

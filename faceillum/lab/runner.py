@@ -11,7 +11,7 @@ from .series import copy, defaults, notebooks  # noqa: F401
 
 
 def _run(options: argparse.Namespace) -> None:
-    paths = {"data": options.data, "photos": options.photos}
+    paths = {"data": options.data, "photos": options.photos, "capture": options.capture}
     given = dict(options.p) | {name: path for name, path in paths.items() if path is not None}
     run(options.notebooks, given, options.out)
 
@@ -41,6 +41,7 @@ def _parser() -> argparse.ArgumentParser:
     running.add_argument("notebooks", nargs="*", metavar="NN", help="such as 05 07; all by default")
     running.add_argument("--data", metavar="PATH", help="aligned faces: a folder, zip, CSV or .mat")
     running.add_argument("--photos", metavar="PATH", help="a whole photograph, or a folder of them")
+    running.add_argument("--capture", metavar="DIR", help="one object under many lights, for 11")
     running.add_argument("--out", metavar="DIR", type=Path, default=Path("results"))
     running.add_argument(
         "-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="a parameter"

@@ -38,14 +38,16 @@ class Message(ipywidgets.HTML):
 
     def say(self, text: str, colour: str = "inherit") -> None:
         style = f"white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.4; color: {colour}"
-        self.value = f'<div class="mathjax_ignore" style="{style}">{html.escape(text)}</div>'
+        markup = f'<div class="mathjax_ignore" style="{style}">{html.escape(text)}</div>'
+        self.value = markup if text else ""
 
     @contextlib.contextmanager
-    def showing_errors(self) -> Iterator[None]:
+    def showing_errors(self, meanwhile: str = "") -> Iterator[None]:
         """JupyterLab hides an exception in a callback, so show it here."""
-        self.value = ""
+        self.say(meanwhile)
         try:
             yield
+            self.say("")
         except Exception as error:
             self.say(explain(error), "var(--jp-error-color1, #b00)")
 

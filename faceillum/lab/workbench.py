@@ -16,6 +16,7 @@ from ..core.directions import direction
 from ..data.folders import list_photos
 from ..data.images import Source, open_image
 from ..data.synthetic import portrait
+from ..portraits.models import fetch_models
 from ..portraits.portrait import Portrait
 from .batches import Photos, Row
 from .cards import card, closeup, panels, sentences, sheet
@@ -64,7 +65,7 @@ class _Photograph:
             if not isinstance(face, Refused):
                 image, amounts, notes = edit.apply([face])
                 row = row | change_columns(amounts[0], notes[0])
-            cards.append(card(row, panels(face, image, edit.label)))
+            cards.append(card(row, panels(face, image, edit.caption)))
             words += sentences(row)
         return sheet(cards, columns=1), " ".join(words)
 
@@ -91,13 +92,15 @@ class Workbench:
         strength: float = 1,
         ambient: float = 0.15,
     ) -> None:
+        if not aligned:
+            fetch_models()  # without them, the cell itself should fail
         self._matcher = matcher
         self._photograph: _Photograph | None = None
         self._sources: dict[str, Callable[[], Source]] = {}
         self._record: DisplayHandle | None = None
         self._timer: asyncio.TimerHandle | None = None
         chosen_lamps = as_lamps(lamps)
-        self.transfer = Transfer(self._on_upload, self._on_download)
+        self.transfer = Transfer(self._on_upload_start, self._on_upload, self._on_download)
         self.folder = ipywidgets.Text(
             placeholder="or type a folder, then Enter", continuous_update=False
         )
@@ -148,6 +151,10 @@ class Workbench:
         """What was measured on each face of the photograph on show."""
         return self._photograph.rows if self._photograph else []
 
+    def _on_upload_start(self) -> None:
+        self._offer({})
+        self.message.say("Uploading…")
+
     def _on_upload(self, uploads: list[Upload]) -> None:
         sources: dict[str, Callable[[], Source]] = {}
         for number, upload in enumerate(uploads, 1):
@@ -180,7 +187,7 @@ class Workbench:
         self._clear()
         if self.photo.value is None:
             return
-        with self.message.showing_errors():
+        with self.message.showing_errors("Looking for faces…"):
             source = self._sources[self.photo.value]()
             photograph = _Photograph(source, self.aligned.value, self._matcher)
             self.face.options = [(str(index + 1), index) for index in photograph.closeups]
@@ -227,7 +234,8 @@ class Workbench:
             self.cards.value = f'<img src="{source}" alt="{html.escape(words)}">'
 
     def _as_record(self) -> dict[str, str]:
-        shown = f'<div class="faceillum-record">{self.message.value}{self.cards.value}</div>'
+        hint = "<p><em>The last result. Run this cell to get the controls.</em></p>"
+        shown = f'<div class="faceillum-record">{hint}{self.message.value}{self.cards.value}</div>'
         return {"text/html": shown, "text/plain": "<the workbench's result>"}
 
     def _keep_record(self) -> None:
@@ -236,7 +244,7 @@ class Workbench:
 
     def _on_download(self) -> None:
         if self._photograph:
-            with self.message.showing_errors():
+            with self.message.showing_errors("Making the full-size copy…"):
                 self.transfer.offer(*self._photograph.copy(self.edit))
 
 
