@@ -8,7 +8,8 @@ from pathlib import Path
 
 import nbformat
 
-from faceillum.lab.runner import notebooks, run
+from faceillum.lab.execution import run
+from faceillum.lab.series import notebooks
 
 FIGURES = Path(__file__).parents[1] / "figures"
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -18,11 +19,11 @@ def copy_outputs(result: Path, notebook: Path) -> None:
     """Widgets are dropped: without a kernel they could only say that their model is missing."""
     committed = nbformat.read(notebook, 4)
     executed = {cell.id: cell for cell in nbformat.read(result, 4).cells}
-    for count, cell in enumerate((cell for cell in committed.cells if cell.cell_type == "code"), 1):
+    code = [cell for cell in committed.cells if cell.cell_type == "code"]
+    for count, cell in enumerate(code, 1):
+        outputs = executed[cell.id].outputs
+        cell.outputs = [output for output in outputs if WIDGET not in output.get("data", {})]
         cell.execution_count = count
-        cell.outputs = [
-            output for output in executed[cell.id].outputs if WIDGET not in output.get("data", {})
-        ]
         for output in cell.outputs:
             if "execution_count" in output:
                 output.execution_count = count
@@ -38,7 +39,8 @@ def main(numbers: list[str]) -> None:
                 copy_outputs(result, notebook)
                 for stale in FIGURES.glob(f"{notebook.name[:2]}_*.png"):
                     stale.unlink()
-        shutil.copytree(Path(scratch, "figures"), FIGURES, dirs_exist_ok=True)
+        for figure in Path(scratch).glob("figures/*.png"):
+            shutil.copy(figure, FIGURES)
 
 
 if __name__ == "__main__":

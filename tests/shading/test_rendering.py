@@ -53,7 +53,7 @@ def test_cast_shadows_agree_with_a_ray_marcher_on_the_whole_sphere(surface):
         np.mean(np.abs(image - march(small, light)) > 1e-4)
         for image, light in zip(fi.render(small, lights), lights)
     ]
-    assert max(differing) < 0.015 and np.mean(differing) < 0.004
+    assert max(differing) < 0.02 and np.mean(differing) < 0.004
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,78 @@
+"""The manual's figures for cones, on yaleB01-10, who had no part in tuning."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from faceillum.lab.execution import run
+
+pytestmark = pytest.mark.slow
+BENCHMARKS = Path(__file__).parents[2] / "notebooks" / "benchmarks"
+
+
+def tables(notebook, parameters, out):
+    run([str(notebook)], parameters, out)
+    return lambda name: pd.read_csv(next(out.glob(f"tables/*_{name}.csv")))
+
+
+@pytest.fixture(scope="module")
+def recognition(real_data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("recognition")
+    return tables(BENCHMARKS / "recognition.ipynb", {"root": str(real_data)}, out)
+
+
+@pytest.fixture(scope="module")
+def lights(real_data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("lights")
+    return tables(BENCHMARKS / "lights.ipynb", {"root": str(real_data)}, out)
+
+
+def totals(table):
+    return table.groupby("method")[["errors", "total"]].sum()
+
+
+def test_the_toy_example_finds_the_papers_answer(real_data, tmp_path):
+    winners = tables("03", {"data": str(real_data / "CroppedYale")}, tmp_path)("winners")
+    ranks = winners["paper's rank"].dropna()
+    assert len(ranks) == 10 and sum(ranks == 1) >= 7 and ranks.max() <= 10
+
+
+def test_table_1(recognition):
+    table = totals(recognition("table1"))
+    assert (table.total == 450).all()
+    assert table.errors[["9PL", "9PL'", "Cones cast"]].max() <= 2
+    assert table.errors["Cones cast"] < table.errors["Cones attached"] <= 12  # the paper's 8.6%
+    assert table.errors["3D linear subspace"] <= 21 and table.errors["Correlation"] <= 131
+    assert recognition("donors").groupby("donor").errors.sum().median() <= 2
+
+
+def test_the_cone_beats_nine_lights_from_behind(recognition):
+    hardest = totals(recognition("flash_fired").query("subset == 5")).errors
+    assert hardest["Cones cast"] <= 11 and hardest["Cones cast"] < hardest["9PL'"]
+
+
+def test_one_photograph(recognition):
+    table = totals(recognition("one_photograph").query("people == 'first ten'"))
+    assert table.total["Recognizer"] == 630 and table.errors["Recognizer"] <= 1
+    assert table.errors["Tan-Triggs, ternary patterns"] <= 3  # the baseline stays strong
+
+
+def test_worse_galleries_and_strangers(recognition):
+    assert (recognition("hard_galleries").eval("errors / total") < 0.01).all()
+    strangers = recognition("strangers").iloc[0]
+    assert strangers["enrolled and named"] >= 0.95 * strangers.total
+    assert strangers["strangers accepted"] <= 0.01 * strangers.total
+
+
+@pytest.mark.parametrize("donors", ["one donor", "all donors"])
+def test_least_residual_misses_less_than_the_papers_rule(lights, donors):
+    rows = lights("comparison").set_index("lights")
+    ours, papers = rows.loc[f"least residual, {donors}"], rows.loc[f"9PL', {donors}"]
+    assert ours["cone missed (%)"] <= min(2.25, 0.88 * papers["cone missed (%)"])
+    assert ours["errors, up to subset 4"] <= 2
+
+
+def test_nine_real_photographs_are_enough(lights):
+    nine = lights("real_photographs").query("n == 9 and subset == 'up to subset 4'")
+    assert nine.errors.max() <= 1 and nine.total.min() >= 360
