@@ -1,136 +1,167 @@
-"""Photometric stereo: a surface from photographs under known lights (notebook 01)."""
+"""Photometric stereo: a surface from photographs under known lights (notebooks 01 and 11).
 
-import contextlib
-from collections.abc import Iterable
+    surface = photometric_stereo(images, lights)
 
-import cv2
+Small copies show whether this is a face, and whether it moved. A sample of pixels shows its
+materials and the lamps' strengths. Then every pixel is fitted, and the normals are integrated.
+"""
+
+import dataclasses
+from collections.abc import Callable, Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import as_stack
-from ..core.crop import FACE_SHAPE
-from ..core.directions import FRONTAL, angle_between, as_lights, coplanar, unit
-from ..core.filters import blur, local_contrast
-from .surfaces import Surface, integrate
+from ..core.arrays import to_gray
+from ..core.directions import FRONTAL, angle_between, as_lights, coplanar
+from ..core.parallel import each
+from ..core.warps import resize
+from .face_priors import is_face
+from .heights import integrate, integrate_capped
+from .materials import Pixels, learn
+from .matte import MatteFit, least_squares, matte_weights, steady
+from .photographs import Photographs, as_mask
+from .surfaces import Surface
 
-_NARROW = 20  # degrees: among lights this frontal, a stronger flash looks like a tilted face
-_BRIGHTEST_SKIN = 1.1
+_SAMPLE = 768  # pixels that the materials are learnt from
+
+# What is assumed of an aligned face, and of nothing else.
+_NARROW = 20  # degrees: among lights this frontal, gloss or a stronger flash looks like a tilt
 _ROUGHNESS = 0.01  # how far albedo * normal may leave the height field, relative to the brightness
+_STEEPEST = 2.5  # slope; one noisy grazing normal would raise a wall
+_BRIGHTEST_SKIN = 1.1  # times the median albedo
+
+# From grey values and clipped ones (K, P), and their pixels' flat indices, to albedo * normal
+# (P, 3) and to each value's weight (K, P) in the pixel's colour.
+Solver = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 
-def photometric_stereo(images: Iterable[ArrayLike], lights: ArrayLike) -> Surface:
-    """Solve Eq. 1 for albedo * normal at each pixel, and integrate the normals to a height field.
+def photometric_stereo(
+    images: Iterable[ArrayLike], lights: ArrayLike, mask: ArrayLike | None = None
+) -> Surface:
+    """The surface that linear photographs show, each under one distant light.
 
-    Shadowed and saturated values are discounted, drift and uneven flashes are undone, and the noisier
-    the photographs are, the more the normals are drawn to those of the height field.
+    Images are grey or RGB; integer ones are not copied. A light's length is its strength. Without
+    a `mask`, a black background is left out. Highlights, shadows, clipping, drift and uneven lamps
+    are allowed for. See docs/capture.md.
     """
-    photos, vectors = as_stack(images), as_lights(lights).reshape(-1, 3)
-    if len(vectors) != len(photos):
-        raise ValueError(f"{len(photos)} images do not match {len(vectors)} lights")
-    if len(vectors) < 3:
-        raise ValueError(f"too few lights: photometric stereo needs at least 3, not {len(vectors)}")
-    if coplanar(vectors):
-        raise ValueError("the lights are coplanar, so they cannot determine normals")
-
-    fit = _Fit(photos, vectors)
-    if (
-        len(photos) > 3
-    ):  # three lights fit any photographs, so they cannot reveal drift or uneven flashes
-        fit = fit.with_even_flashes()
-        frontal = photos[unit(vectors)[:, 2].argmax()]
-        for to_model in (False, True):
-            references = fit.predicted if to_model else [frontal] * len(photos)
-            steadied = _Fit(register(photos, references), vectors).with_even_flashes()
-            if steadied.noise < 0.9 * fit.noise:
-                fit = steadied
-    smooth = Surface.from_height(integrate(_normals(fit.field)))
-    field = fit.solve(smooth.normals, 1e-6 + (fit.noise / _ROUGHNESS) ** 2)
-    return Surface(np.linalg.norm(field, axis=-1), _normals(field), smooth.height)
+    return _recover(images, lights, mask)[0]
 
 
 def face_surface(images: Iterable[ArrayLike], lights: ArrayLike) -> Surface:
-    """`photometric_stereo` for skin: albedo well above the median is gloss or a collar, and is capped."""
-    surface = photometric_stereo(images, lights)
+    """`photometric_stereo`; on a face, albedo far above the median is gloss, and is capped."""
+    surface, face = _recover(images, lights, None)
+    if not face:
+        return surface
     brightest = _BRIGHTEST_SKIN * np.median(surface.albedo[surface.albedo > 0])
-    return Surface(np.minimum(surface.albedo, brightest), surface.normals, surface.height)
+    return dataclasses.replace(surface, albedo=np.minimum(surface.albedo, brightest))
 
 
-def register(images: np.ndarray, references: Iterable[np.ndarray]) -> np.ndarray:
-    """Move each image onto its reference by the affine map that best matches their local contrast."""
-    rows, columns = images.shape[1:]
-    scale = rows / FACE_SHAPE[0]
-    corners = np.array([[0, columns, 0, columns], [0, 0, rows, rows], [1, 1, 1, 1]])
-    warps = np.tile(np.eye(3, dtype=np.float32), (len(images), 1, 1))
-    for warp, image, reference in zip(warps, images, references):
-        found = warp[:2].copy()
-        with contextlib.suppress(cv2.error):  # no match: the image stays where it is
-            for sigma, smoothing in ((8, 9), (4, 3)):
-                target, moving = (local_contrast(one, sigma * scale) for one in (reference, image))
-                stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3)
-                width = int(smoothing * scale) | 1
-                found = cv2.findTransformECC(
-                    target, moving, found, cv2.MOTION_AFFINE, stop, None, width
-                )[1]
-            if np.abs((found - warp[:2]) @ corners).max() < 0.06 * rows:
-                warp[:2] = found
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return np.array(
-        [
-            cv2.warpAffine(
-                image, warp[:2], (columns, rows), flags=flags, borderMode=cv2.BORDER_REPLICATE
-            )
-            for image, warp in zip(
-                images, warps @ np.linalg.inv(warps.mean(0))
-            )  # meet at the mean position
-        ]
-    )
+def _recover(
+    images: Iterable[ArrayLike], lights: ArrayLike, mask: ArrayLike | None
+) -> tuple[Surface, bool]:
+    """The surface, and whether it is an aligned face."""
+    photos = Photographs(images)
+    vectors = _checked_lights(lights, len(photos))
+    small = photos.small()
+    face = is_face(small, vectors)
+    if mask is not None:
+        inside = as_mask(mask, photos.shape)
+    else:
+        inside = np.ones(photos.shape, bool) if face else photos.foreground()
+
+    narrow = face and angle_between(vectors, FRONTAL).max() < _NARROW
+    small_mask = resize(inside.astype(np.float32), small.shape[1:]) > 0
+    fit = MatteFit(small, vectors, small_mask, photos.white)
+    if len(photos) > 3:  # three lights fit any photographs, so they cannot reveal drift
+        fit, drifts = steady(fit, face, level=narrow)
+        if drifts is not None:
+            photos.drifts = _enlarged(drifts, small.shape[1:], photos.shape)
+
+    solver = _matte_solver(fit.lights) if narrow else _glossy_solver(photos, vectors, inside)
+    albedo, normals, colour = _solve(photos, inside, solver)
+    whole = bool(inside.all())
+    if face and whole:
+        height = integrate_capped(normals, _STEEPEST)
+    else:
+        height = integrate(normals, inside)
+    if narrow:  # such lights leave noisy normals, so those are drawn to the height field's
+        del albedo, normals, colour
+        pull = 1e-6 + (fit.noise / _ROUGHNESS) ** 2
+        albedo, normals, colour = _solve(photos, inside, _matte_solver(fit.lights, height, pull))
+    return Surface(albedo, normals, height, None if whole else inside, colour), face
 
 
-def _normals(field: np.ndarray) -> np.ndarray:
-    return unit(np.dstack([field[..., :2], np.maximum(field[..., 2], 1e-6)]))
+def _checked_lights(lights: ArrayLike, count: int) -> np.ndarray:
+    vectors = as_lights(lights).reshape(-1, 3)
+    if len(vectors) != count:
+        raise ValueError(f"{count} images do not match {len(vectors)} lights")
+    if count < 3:
+        raise ValueError(f"too few lights: photometric stereo needs at least 3, not {count}")
+    if coplanar(vectors):
+        raise ValueError("the lights are coplanar, so they cannot determine normals")
+    return vectors
 
 
-class _Fit:
-    """Weighted least squares for the field albedo * normal, (H, W, 3)."""
+def _enlarged(drifts: np.ndarray, small: tuple[int, ...], large: tuple[int, ...]) -> np.ndarray:
+    """Affine maps (K, 2, 3) between small copies, as maps between the photographs."""
+    down, across = np.divide(large, small)
+    enlarge = np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2], [0, 0, 1]])
+    enlarged = enlarge[:2, :2] @ drifts @ np.linalg.inv(enlarge)
+    enlarged[..., 2] += enlarge[:2, 2]
+    return enlarged
 
-    def __init__(self, photos: np.ndarray, lights: np.ndarray) -> None:
-        self.photos, self.lights = photos, lights
-        shadowed = photos <= 0.1 * photos.max(0)
-        saturated = (photos > 0.98) & (photos <= 1) & (photos.max() <= 1)
-        self.weights = np.where(shadowed | saturated, np.float32(1e-4), np.float32(1))
-        self.field = self.solve(FRONTAL, 1e-7)
-        self.predicted = np.maximum(
-            np.einsum("kc,hwc->khw", lights, self.field, optimize=True), 0, dtype="f"
-        )
-        sigma = (
-            len(photos[0]) / FACE_SHAPE[0]
-        )  # blurred, so that resampling alone does not look like a gain
-        errors = np.array(
-            [blur(error, sigma) for error in self.weights * (photos - self.predicted)]
-        )
-        self.noise = float(np.abs(errors).sum() / (self.weights * photos).sum())
 
-    def solve(self, normals: np.ndarray, pull: float) -> np.ndarray:
-        """The best field, with `pull` times its squared part across `normals` added to the cost."""
-        products = self.lights[:, :, None] * self.lights[:, None, :]
-        across = np.eye(3) * (1 + 1e-6) - normals[..., :, None] * normals[..., None, :].astype(
-            float
-        )
-        matrices = (
-            np.tensordot(self.weights, products, (0, 0))
-            + pull * np.mean(self.lights**2) * 3 * across
-        )
-        sums = np.tensordot(self.weights * self.photos, self.lights, (0, 0))
-        return np.linalg.solve(matrices, sums[..., None])[..., 0]
+def _glossy_solver(photos: Photographs, lights: np.ndarray, mask: np.ndarray) -> Solver:
+    pixels = np.flatnonzero(mask)
+    chosen = np.random.default_rng(0).choice(pixels, min(_SAMPLE, len(pixels)), replace=False)
+    sample = photos.at(chosen)
+    palette, strengths = learn(to_gray(sample), photos.clipped(sample), lights)
 
-    def with_even_flashes(self) -> "_Fit":
-        """The fit with each light's strength re-estimated, where the photographs show that they differ."""
-        seen, expected = (
-            (self.weights * images).sum((1, 2)) for images in (self.photos, self.predicted)
-        )
-        gains = np.clip((seen + 1e-9) / (expected + 1e-9), 0.5, 2)
-        if gains.std() < 0.005:
-            return self
-        if angle_between(self.lights, FRONTAL).max() < _NARROW:
-            gains = self.photos.mean((1, 2)) / self.lights[:, 2]  # assume that the face is level
-        return _Fit(self.photos, self.lights * (gains / gains.mean())[:, None])
+    def solve(values: np.ndarray, clipped: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        pixels = Pixels.of(values, clipped, strengths)
+        fit = palette.fit(pixels)
+        diffuse = fit.states[:3] * np.maximum(1 - fit.states[3], 1e-3)
+        # A highlight has the lamp's colour, so colour comes from the values that have least of it.
+        matte_share = np.clip((palette.lights @ diffuse) / (pixels.values + 1e-6), 1e-3, 1)
+        return (diffuse * pixels.level).T, fit.weights * np.square(matte_share * matte_share)
+
+    return solve
+
+
+def _matte_solver(lights: np.ndarray, height: np.ndarray | None = None, pull: float = 1e-7) -> Solver:
+    """Least squares, drawn by `pull` to the normals of a height field."""
+    guide = None if height is None else Surface.from_height(height).normals.reshape(-1, 3)
+
+    def solve(
+        values: np.ndarray, clipped: np.ndarray, pixels: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        weights = matte_weights(values, clipped)
+        normals = FRONTAL if guide is None else guide[pixels]
+        return least_squares(values, weights, lights, normals, pull), weights
+
+    return solve
+
+
+def _solve(
+    photos: Photographs, mask: np.ndarray, solver: Solver
+) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Albedo, normals and colour albedo. Outside the mask they are black, and face the camera."""
+    albedo = np.zeros(photos.shape, np.float32)
+    normals = np.full((*photos.shape, 3), FRONTAL, np.float32)
+    colour = np.zeros_like(normals) if photos.in_colour else None
+
+    def fill(pixels: np.ndarray) -> None:
+        values = photos.at(pixels)
+        field, weights = solver(to_gray(values), photos.clipped(values), pixels)
+        lengths = np.linalg.norm(field, axis=1, keepdims=True)
+        directions = field / (lengths + 1e-30)
+        directions[:, 2] = np.maximum(directions[:, 2], 1e-6)
+        albedo.reshape(-1, 1)[pixels] = lengths
+        normals.reshape(-1, 3)[pixels] = directions / np.linalg.norm(directions, axis=1)[:, None]
+        if colour is not None:
+            tint = np.maximum((weights.T[:, None] @ values.swapaxes(0, 1)), 0) + 1e-30
+            colour.reshape(-1, 3)[pixels] = tint[:, 0] / to_gray(tint) * lengths
+
+    each(fill, photos.batches(mask), local=True)
+    return albedo, normals, colour

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
 from ..core.directions import FRONTAL, unit
 from ..core.warps import resize
@@ -79,22 +78,3 @@ def _checked(
     if not np.isfinite(array).all():
         raise ValueError(f"the surface's {name} holds NaN or infinite values")
     return array
-
-
-def integrate(normals: np.ndarray, steepest: float = 2.5) -> np.ndarray:
-    """The height field whose slopes are nearest to the normals': Poisson's equation with free edges.
-
-    Slopes are capped at `steepest`, because one noisy grazing normal would raise a wall.
-    """
-    facing = np.maximum(normals[..., 2], np.hypot(normals[..., 0], normals[..., 1]) / steepest)
-    across, down = (
-        -normals[..., 0] / np.maximum(facing, 1e-6),
-        normals[..., 1] / np.maximum(facing, 1e-6),
-    )
-    divergence = np.diff((across[:, 1:] + across[:, :-1]) / 2, axis=1, prepend=0, append=0)
-    divergence += np.diff((down[1:] + down[:-1]) / 2, axis=0, prepend=0, append=0)
-    by_row, by_column = (2 * np.cos(np.pi * np.arange(size) / size) - 2 for size in facing.shape)
-    eigenvalues = by_row[:, None] + by_column
-    eigenvalues[0, 0] = np.inf
-    height = fft.idctn(fft.dctn(divergence) / eigenvalues)
-    return height - height.min()

@@ -3,7 +3,7 @@ import pytest
 
 import faceillum as fi
 from faceillum.core.directions import angle_between, lighting_subsets, yale_lights
-from faceillum.shading.surfaces import integrate
+from faceillum.shading.heights import integrate
 
 NARROW = yale_lights()[lighting_subsets(yale_lights()) == 1]
 WIDE = yale_lights()[lighting_subsets(yale_lights()) <= 4][::3]

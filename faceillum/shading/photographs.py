@@ -1,0 +1,107 @@
+"""The photographs of one capture, kept as they were given and read a few pixels at a time."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from ..core.arrays import as_photo, require_light, to_float, to_gray
+from ..core.warps import apply, resize, sample
+
+_CLIPPED = 0.98  # of white; compression and rounding leave clipped values a little under it
+_SMALL_PIXELS = 40_000  # an aligned face fits
+_BATCH_VALUES, _BATCH_PIXELS = 400_000, 16_384  # what a thread works on at once
+
+# A backdrop is at most 10% as bright as the object's brightest parts, and always counts as black
+# under 0.5%. In between, black ends at 2.5 times the level along the frame's edge.
+_BRIGHTEST_BACKDROP, _BLACK, _ABOVE_BACKDROP = 0.1, 0.005, 2.5
+_SPECK = 0.002  # of the object's area: smaller islands are dust, and smaller holes dark marks
+
+
+class Photographs:
+    """K checked photographs of one size. `drifts` (K, 2, 3), if set, say where each has a pixel."""
+
+    def __init__(self, images: Iterable[ArrayLike]) -> None:
+        if isinstance(images, np.ndarray) and (images.ndim < 3 or images.shape[2] <= 4):
+            raise ValueError(f"expected a stack (N, H, W) or (N, H, W, 3), not {images.shape}")
+        self.images = [np.ascontiguousarray(as_photo(image)) for image in images]
+        if not self.images:
+            raise ValueError("there are no images")
+        if len(sizes := {image.shape[:2] for image in self.images}) > 1:
+            raise ValueError(f"the images differ in size: {sorted(sizes)}")
+        if len({image.ndim for image in self.images}) > 1:
+            self.images = [to_gray(image) for image in self.images]
+        self.shape: tuple[int, int] = sizes.pop()
+        peaks = [
+            to_float(require_light(image, f"image {index}").max(keepdims=True)).max()
+            for index, image in enumerate(self.images)
+        ]
+        self.white = _CLIPPED if max(peaks) <= 1 else np.inf  # renders can pass 1, and never clip
+        self.in_colour = self.images[0].ndim == 3
+        self.drifts: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def at(self, pixels: np.ndarray) -> np.ndarray:
+        """The values (K, P) or (K, P, 3) at some flat indices."""
+        if self.drifts is None:
+            flat = [image.reshape(-1, *image.shape[2:]) for image in self.images]
+            rows = [image.take(pixels, axis=0)[None] for image in flat]
+        else:
+            places = np.stack(np.unravel_index(pixels, self.shape)[::-1], axis=-1)[None]
+            moved = (apply(drift, places).astype(np.float32) for drift in self.drifts)
+            rows = list(map(sample, self.images, moved))
+        return np.concatenate([to_float(row) for row in rows])
+
+    def clipped(self, values: np.ndarray) -> np.ndarray:
+        """Where (K, P) the sensor was full, in any channel."""
+        full = values > self.white
+        return full[..., 0] | full[..., 1] | full[..., 2] if self.in_colour else full
+
+    def batches(self, mask: np.ndarray) -> list[np.ndarray]:
+        """The mask's flat indices, in portions."""
+        pixels = np.flatnonzero(mask).astype(np.int32)
+        size = min(_BATCH_PIXELS, 1 + _BATCH_VALUES // len(self))
+        return np.split(pixels, range(size, len(pixels), size))
+
+    def small(self) -> np.ndarray:
+        """Grey copies (K, h, w) that are quick to work on."""
+        step = max(1, (self.shape[0] * self.shape[1] / _SMALL_PIXELS) ** 0.5)
+        shape = tuple(max(1, round(side / step)) for side in self.shape)
+        return np.array([to_gray(resize(image, shape)) for image in self.images])
+
+    def foreground(self) -> np.ndarray:
+        """The mask of everything but a backdrop that stays black under every light."""
+        level = sum(map(to_gray, self.images), np.zeros(self.shape, np.float32))
+        bright = np.quantile(level[level > 0], 0.999)
+        edge = np.r_[level[0], level[-1], level[:, 0], level[:, -1]]
+        backdrop = edge[edge < _BRIGHTEST_BACKDROP * bright]
+        if not len(backdrop):
+            return np.ones(self.shape, bool)
+        black = _ABOVE_BACKDROP * np.quantile(backdrop, 0.8)
+        lit = level > np.clip(black, _BLACK * bright, _BRIGHTEST_BACKDROP * bright)
+        least = _SPECK * lit.sum()
+        return ~_without_specks(~_without_specks(lit, least), least)
+
+
+def _without_specks(mask: np.ndarray, least: float) -> np.ndarray:
+    _, parts, sizes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
+    return mask & (sizes[:, cv2.CC_STAT_AREA] >= least)[parts]
+
+
+def as_mask(mask: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    """A checked mask: True where a picture, of any type, is over half its brightest."""
+    picture = to_gray(mask)
+    if picture.shape != shape:
+        raise ValueError(f"the mask's size {picture.shape} is not the images' {shape}")
+    if picture.max() <= 0:
+        raise ValueError("the mask is empty: it must be white, or True, on the object")
+    return picture > picture.max() / 2
+
+
+def bounds(mask: np.ndarray) -> tuple[slice, slice]:
+    """The smallest box around a mask."""
+    return ndimage.find_objects(mask.view(np.uint8))[0]
