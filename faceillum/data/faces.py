@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.directions import FRONTAL, angle_between, coplanar, lighting_subsets
 from ..core.parallel import each
+from ..shading.face_priors import is_face
 from ..shading.stereo import face_surface
 from ..shading.surfaces import Surface
 
@@ -77,12 +78,18 @@ class Faces:
         ]
 
     def modelling(self) -> np.ndarray:
-        """Mask of the photographs that give shapes: subset 1, widened where it is too flat."""
+        """Mask of the photographs that give shapes: subset 1, widened where it is too flat.
+
+        That is Yale B's protocol for faces. Any other object uses all its photographs.
+        """
         lights, mask = self.known_lights(), np.zeros(len(self), bool)
         subsets = lighting_subsets(lights)
         for name in self.names:
-            choices = ((self.people == name) & (subsets <= widest) for widest in range(1, 6))
-            mask |= next((choice for choice in choices if not coplanar(lights[choice])), False)
+            own = self.people == name
+            choices = (own & (subsets <= widest) for widest in range(1, 6))
+            used = next((choice for choice in choices if not coplanar(lights[choice])), None)
+            if used is not None:
+                mask |= used if is_face(self.images[used], lights[used]) else own
         return mask
 
     def surfaces(self, progress: str | None = None) -> dict[str, Surface]:

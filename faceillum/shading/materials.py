@@ -93,30 +93,35 @@ class Palette:
         return _improve(pixels, self.lights, states, self.materials[kinds], self.stray, _STEPS)
 
 
-def learn(values: np.ndarray, clipped: np.ndarray, lights: np.ndarray) -> tuple[Palette, np.ndarray]:
-    """The palette of sampled values (K, P), and the lamps' strengths (K,) as those show them."""
+class Learnt(NamedTuple):
+    palette: Palette
+    strengths: np.ndarray  # (K,) the lamps', as the photographs show them
+    log_misfit: float  # of the materials alone, which leaves every pixel three unknowns
+
+
+def learn(values: np.ndarray, clipped: np.ndarray, lights: np.ndarray) -> Learnt:
+    """The materials and lamps that explain a sample of values (K, P). Lambert's law wins a tie."""
     given = np.linalg.norm(lights, axis=1)
-    sample = _Sample(values, clipped, (lights / given[:, None]).astype(np.float32, order="C"), given)
-    matte = Palette(np.array([Material()]), sample.lights, _FIXED)
+    directions = (lights / given[:, None]).astype(np.float32, order="C")
+    lambert = Palette(np.array([Material()]), directions, _FIXED)
     if len(lights) == 3:  # three values fit any material and any strengths
-        return matte, given
-    matte, matte_strengths = sample.adapt(matte, given)
-
-    candidates = Palette(_candidates(), sample.lights)
-    glossy, strengths = sample.adapt(sample.choose(candidates, given), given)
-    if np.log(strengths / given).std() > _UNEVEN:
-        glossy, strengths = sample.adapt(sample.choose(candidates, strengths), strengths)
-
-    if sample.log_misfit(glossy, strengths) < sample.log_misfit(matte, matte_strengths) - _WORTH_GLOSS:
-        return glossy, strengths
-    return matte, matte_strengths
+        return Learnt(lambert, given, 0)
+    sample = _Sample(values, clipped, directions, given)
+    matte = sample.adapt(lambert, given)
+    candidates = Palette(_candidates(), directions)
+    glossy = sample.adapt(sample.choose(candidates, given), given)
+    if np.log(glossy.strengths / given).std() > _UNEVEN:
+        glossy = sample.adapt(sample.choose(candidates, glossy.strengths), glossy.strengths)
+    return glossy if glossy.log_misfit < matte.log_misfit - _WORTH_GLOSS else matte
 
 
 def _candidates() -> np.ndarray:
     """Matte finishes, and paints and metals from faintly to wholly glossy."""
     bounce, coat = 0.01, 0.8
     materials = [Material(bounce=bounce, coat=coat), Material(bounce=bounce, rough=0.2), Material()]
-    for gloss, width, tail in itertools.product((0.15, 0.4, 0.7, 0.9, 0.97), (0.07, 0.15, 0.3), (2, 8)):
+    for gloss, width, tail in itertools.product(
+        (0.15, 0.4, 0.7, 0.9, 0.97), (0.07, 0.15, 0.3), (2, 8)
+    ):
         glossy = Material(gloss, -2 * np.log(width), bounce * (1 - 0.9 * gloss), coat, 0, tail)
         materials.append(glossy)
         if gloss < 0.8:
@@ -172,7 +177,7 @@ class _Sample(NamedTuple):
             chosen.append(with_each.argmin())
         return Palette(candidates.materials[chosen], self.lights)
 
-    def adapt(self, palette: Palette, strengths: np.ndarray) -> tuple[Palette, np.ndarray]:
+    def adapt(self, palette: Palette, strengths: np.ndarray) -> Learnt:
         """Fit the pixels, move each material to its pixels' median, correct the lamps; repeat."""
         materials, stray = palette.materials.copy(), palette.stray
         pixels = self.under(strengths)
@@ -183,16 +188,11 @@ class _Sample(NamedTuple):
                 lag = np.median(states[3:8, kinds == kind], axis=1) - materials[kind, :5]
                 moved = materials[kind, :5] + _OVERSHOOT * lag
                 materials[kind, :5] = moved.clip(LOWEST[3:], HIGHEST[3:])
-            if len(self.lights) > 3:
-                gains = _log_gains(pixels, fit, self.lights, np.log(strengths / self.given))
-                strengths = self.given * np.exp(gains)
-                pixels = self.under(strengths)
-        return Palette(materials, self.lights, stray), strengths
-
-    def log_misfit(self, palette: Palette, strengths: np.ndarray) -> float:
-        """How well the materials alone do, which leaves every palette three unknowns a pixel."""
-        strict = Palette(palette.materials, self.lights, _FIXED)
-        return float(np.log(strict.fit(self.under(strengths)).misfits).mean())
+            gains = _log_gains(pixels, fit, self.lights, np.log(strengths / self.given))
+            strengths = self.given * np.exp(gains)
+            pixels = self.under(strengths)
+        misfits = Palette(materials, self.lights, _FIXED).fit(pixels).misfits
+        return Learnt(Palette(materials, self.lights, stray), strengths, np.log(misfits).mean())
 
 
 def _log_gains(pixels: Pixels, fit: Fit, lights: np.ndarray, so_far: np.ndarray) -> np.ndarray:

@@ -52,8 +52,8 @@ class MatteFit:
         # Blurred, so that resampling alone does not look like an improvement.
         sigma = len(mask) / FACE_SHAPE[0]
         errors = self.weights * (photos - self.predicted)
-        self.errors = np.array([blur(error, sigma) for error in errors])
-        self.noise = float(np.abs(self.errors).sum() / ((self.weights * photos).sum() + 1e-30))
+        errors = np.array([blur(error, sigma) for error in errors])
+        self.noise = float(np.abs(errors).sum() / ((self.weights * photos).sum() + 1e-30))
 
     def with_even_flashes(self, level: bool) -> "MatteFit":
         """The fit with the lights' strengths corrected, taking the object as `level` if asked."""
@@ -68,11 +68,16 @@ class MatteFit:
         return MatteFit(self.photos, lights, self.mask, self.white)
 
     def shifted_share(self) -> float:
-        """The share of the fine misfit that shifting each photograph would explain."""
+        """The share of the fine misfit that shifting each photograph would explain.
+
+        Misfits count relative to the brightness nearby, so that highlights do not dominate.
+        """
         explained = total = 1e-30
-        for error, weight, predicted in zip(self.errors, self.weights, self.predicted):
-            fine = (error - blur(error, 3)).ravel()
-            slopes = (gradients(blur(predicted, 1)) * weight).reshape(2, -1)
+        for photo, weight, predicted in zip(self.photos, self.weights, self.predicted):
+            weight = weight / (blur(photo + predicted, 1) + 0.2 * photo.mean())
+            error = blur(weight * (photo - predicted), 1)
+            fine = (error - blur(error, 2)).ravel()
+            slopes = (gradients(predicted) * weight).reshape(2, -1)
             shared = slopes @ fine
             explained += shared @ np.linalg.pinv(slopes @ slopes.T) @ shared
             total += fine @ fine

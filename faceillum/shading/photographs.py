@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from ..core.arrays import as_photo, require_light, to_float, to_gray
+from ..core.arrays import as_photo, require_light, samples, to_float, to_gray, white_level
 from ..core.warps import apply, resize, sample
 
 _CLIPPED = 0.98  # of white; compression and rounding leave clipped values a little under it
@@ -26,16 +26,18 @@ class Photographs:
     def __init__(self, images: Iterable[ArrayLike]) -> None:
         if isinstance(images, np.ndarray) and (images.ndim < 3 or images.shape[2] <= 4):
             raise ValueError(f"expected a stack (N, H, W) or (N, H, W, 3), not {images.shape}")
-        self.images = [np.ascontiguousarray(as_photo(image)) for image in images]
+        checked = [samples(image) for image in images]
+        white = white_level(*checked)
+        self.images = [np.ascontiguousarray(as_photo(image, white)) for image in checked]
         if not self.images:
             raise ValueError("there are no images")
         if len(sizes := {image.shape[:2] for image in self.images}) > 1:
             raise ValueError(f"the images differ in size: {sorted(sizes)}")
         if len({image.ndim for image in self.images}) > 1:
-            self.images = [to_gray(image) for image in self.images]
+            self.images = [to_gray(image, 1) for image in self.images]
         self.shape: tuple[int, int] = sizes.pop()
         peaks = [
-            to_float(require_light(image, f"image {index}").max(keepdims=True)).max()
+            to_float(require_light(image, f"image {index}").max(keepdims=True), 1).max()
             for index, image in enumerate(self.images)
         ]
         self.white = _CLIPPED if max(peaks) <= 1 else np.inf  # renders can pass 1, and never clip
@@ -54,7 +56,7 @@ class Photographs:
             places = np.stack(np.unravel_index(pixels, self.shape)[::-1], axis=-1)[None]
             moved = (apply(drift, places).astype(np.float32) for drift in self.drifts)
             rows = list(map(sample, self.images, moved))
-        return np.concatenate([to_float(row) for row in rows])
+        return np.concatenate([row if row.dtype == np.float32 else to_float(row) for row in rows])
 
     def clipped(self, values: np.ndarray) -> np.ndarray:
         """Where (K, P) the sensor was full, in any channel."""
@@ -71,11 +73,13 @@ class Photographs:
         """Grey copies (K, h, w) that are quick to work on."""
         step = max(1, (self.shape[0] * self.shape[1] / _SMALL_PIXELS) ** 0.5)
         shape = tuple(max(1, round(side / step)) for side in self.shape)
-        return np.array([to_gray(resize(image, shape)) for image in self.images])
+        return np.array([to_gray(resize(image, shape), 1) for image in self.images])
 
     def foreground(self) -> np.ndarray:
         """The mask of everything but a backdrop that stays black under every light."""
-        level = sum(map(to_gray, self.images), np.zeros(self.shape, np.float32))
+        level = np.zeros(self.shape, np.float32)
+        for image in self.images:
+            level += to_gray(image, 1)
         bright = np.quantile(level[level > 0], 0.999)
         edge = np.r_[level[0], level[-1], level[:, 0], level[:, -1]]
         backdrop = edge[edge < _BRIGHTEST_BACKDROP * bright]

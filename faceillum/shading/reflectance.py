@@ -55,7 +55,9 @@ def shade(states: np.ndarray, lights: np.ndarray) -> np.ndarray:
     """The values (K, P) of pixels in these states (9, P) under unit lights."""
     nothing = np.zeros((len(lights), states.shape[1]), np.float32)
     free = np.zeros((_UNKNOWNS, states.shape[1]), np.float32)
-    return refine(nothing, nothing, lights, np.array(states, np.float32, order="C"), free, free, 1)[0]
+    return refine(nothing, nothing, lights, np.array(states, np.float32, order="C"), free, free, 1)[
+        0
+    ]
 
 
 @compiled(fastmath=True)
@@ -197,7 +199,9 @@ def _linearise(shape: np.ndarray, light: np.ndarray, rows: np.ndarray) -> None:
 
 
 @compiled(fastmath=True)
-def _weigh(seen: np.ndarray, rows: np.ndarray, variance: np.ndarray, sums: np.ndarray) -> np.ndarray:
+def _weigh(
+    seen: np.ndarray, rows: np.ndarray, variance: np.ndarray, sums: np.ndarray
+) -> np.ndarray:
     """Cauchy weights. The last of `rows` becomes the residual; `sums` gathers the new variance."""
     weights = np.empty(_BLOCK, np.float32)
     for x in range(_BLOCK):

@@ -18,7 +18,7 @@ from ..core.parallel import each
 from ..core.warps import resize
 from .face_priors import is_face
 from .heights import integrate, integrate_capped
-from .materials import Pixels, learn
+from .materials import Learnt, Pixels, learn
 from .matte import MatteFit, least_squares, matte_weights, steady
 from .photographs import Photographs, as_mask
 from .surfaces import Surface
@@ -78,7 +78,9 @@ def _recover(
         if drifts is not None:
             photos.drifts = _enlarged(drifts, small.shape[1:], photos.shape)
 
-    solver = _matte_solver(fit.lights) if narrow else _glossy_solver(photos, vectors, inside)
+    solver = (
+        _matte_solver(fit.lights) if narrow else _glossy_solver(_learn(photos, vectors, inside))
+    )
     albedo, normals, colour = _solve(photos, inside, solver)
     whole = bool(inside.all())
     if face and whole:
@@ -112,13 +114,31 @@ def _enlarged(drifts: np.ndarray, small: tuple[int, ...], large: tuple[int, ...]
     return enlarged
 
 
-def _glossy_solver(photos: Photographs, lights: np.ndarray, mask: np.ndarray) -> Solver:
+def _learn(photos: Photographs, lights: np.ndarray, mask: np.ndarray) -> Learnt:
+    """The materials and lamps. Drifts that fit those no better only chased highlights, and go."""
     pixels = np.flatnonzero(mask)
     chosen = np.random.default_rng(0).choice(pixels, min(_SAMPLE, len(pixels)), replace=False)
-    sample = photos.at(chosen)
-    palette, strengths = learn(to_gray(sample), photos.clipped(sample), lights)
 
-    def solve(values: np.ndarray, clipped: np.ndarray, _: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def from_sample() -> Learnt:
+        sample = photos.at(chosen)
+        return learn(to_gray(sample, 1), photos.clipped(sample), lights)
+
+    drifts, photos.drifts = photos.drifts, None
+    still = from_sample()
+    if drifts is not None:
+        photos.drifts = drifts
+        if (moved := from_sample()).log_misfit < still.log_misfit:
+            return moved
+        photos.drifts = None
+    return still
+
+
+def _glossy_solver(learnt: Learnt) -> Solver:
+    palette, strengths, _ = learnt
+
+    def solve(
+        values: np.ndarray, clipped: np.ndarray, _: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         pixels = Pixels.of(values, clipped, strengths)
         fit = palette.fit(pixels)
         diffuse = fit.states[:3] * np.maximum(1 - fit.states[3], 1e-3)
@@ -129,7 +149,9 @@ def _glossy_solver(photos: Photographs, lights: np.ndarray, mask: np.ndarray) ->
     return solve
 
 
-def _matte_solver(lights: np.ndarray, height: np.ndarray | None = None, pull: float = 1e-7) -> Solver:
+def _matte_solver(
+    lights: np.ndarray, height: np.ndarray | None = None, pull: float = 1e-7
+) -> Solver:
     """Least squares, drawn by `pull` to the normals of a height field."""
     guide = None if height is None else Surface.from_height(height).normals.reshape(-1, 3)
 
@@ -153,7 +175,7 @@ def _solve(
 
     def fill(pixels: np.ndarray) -> None:
         values = photos.at(pixels)
-        field, weights = solver(to_gray(values), photos.clipped(values), pixels)
+        field, weights = solver(to_gray(values, 1), photos.clipped(values), pixels)
         lengths = np.linalg.norm(field, axis=1, keepdims=True)
         directions = field / (lengths + 1e-30)
         directions[:, 2] = np.maximum(directions[:, 2], 1e-6)
@@ -161,7 +183,7 @@ def _solve(
         normals.reshape(-1, 3)[pixels] = directions / np.linalg.norm(directions, axis=1)[:, None]
         if colour is not None:
             tint = np.maximum((weights.T[:, None] @ values.swapaxes(0, 1)), 0) + 1e-30
-            colour.reshape(-1, 3)[pixels] = tint[:, 0] / to_gray(tint) * lengths
+            colour.reshape(-1, 3)[pixels] = tint[:, 0] / to_gray(tint, 1) * lengths
 
     each(fill, photos.batches(mask), local=True)
     return albedo, normals, colour
