@@ -18,14 +18,16 @@ from .stage import Stage
 
 _STEP = 3  # the fit reads every third row and column of the stage
 _CANDIDATES = sphere(64)[:46]  # as far as 115 degrees from the camera
-_SOFTNESS = 12.0  # degrees
+_SOFTNESS = 10.0  # degrees: half the gap between candidates
 _ROUNDS = 3
-_OUTLIER = 0.25  # a misfit of this share is hair, a hand or glasses as likely as skin
-_SIDE_COST, _MAIN_COST = 0.02, 0.004
-_COLOUR_COST = 0.02
-_LEAST_FILL = 0.03
-_SHEEN, _DARKEST_TONE = 0.03, 0.08
-_WELL_LIT = 90  # the percentile of the skin's shading that counts as 1
+_OUTLIER = 0.35  # a misfit of this share is as likely hair, a hand or glasses as skin
+_NOISE = 0.15  # of well-lit skin: below it errors count absolutely, and above it relatively
+# A free mix explains freckles and beards with lamps. So each lamp costs its strength and its
+# square, the main light least, and so does a colour other than white.
+_SIDE_COST, _MAIN_COST, _LINEAR_COST, _COLOUR_COST = 0.035, 0.004, 0.13, 0.02
+_LEAST_FILL = 0.03  # no real shadow is black
+_SHEEN, _DARKEST_TONE = 0.055, 0.08  # a highlight's light; darker skin than this is underexposed
+_WELL_LIT = 96  # the percentile of the skin's shading that counts as 1
 
 
 class Estimate(NamedTuple):
@@ -46,6 +48,7 @@ def estimate_lighting(stage: Stage, main_light: np.ndarray) -> Estimate:
     some = np.s_[::_STEP, ::_STEP]
     trust = (stage.bare * np.minimum(2 * stage.surface.normals[..., 2], 1))[some]
     used = trust > 0.05 * trust.max()
+    trust = trust.astype(float) / trust.max()
     trust, colours = trust[used], (stage.image[some] / stage.usual[some][..., None])[used]
     bright = max(float(np.percentile(colours @ LUMA, _WELL_LIT)), 1e-6)
     colours = colours / bright + 1e-4
@@ -55,16 +58,16 @@ def estimate_lighting(stage: Stage, main_light: np.ndarray) -> Estimate:
     small = Surface(used, stage.surface.normals[some], stage.surface.height[some] / _STEP)
     rays = render(small, directions)[:, used]
     rays += sheen(np.full(3, bright))[0] * highlights(small.normals[used].T, directions, rays)
-    rays = np.vstack([rays, np.ones_like(seen)]).astype(float)
+    rays = np.vstack([rays, stage.openness[some][used]]).astype(float)
 
     costs = np.r_[_MAIN_COST, np.full(len(_CANDIDATES), _SIDE_COST), 0]
-    belief, fitted = trust, seen
+    belief, fitted = trust**3, seen  # cheeks and nose first; brow and chin join if they agree
     for _ in range(_ROUNDS):
-        weights = belief / (0.15 + (fitted + seen) / 2)
+        weights = belief / (_NOISE + (fitted + seen) / 2)
         strengths = _non_negative(rays, seen, weights / weights.sum(), costs)
         fitted = strengths @ rays
         errors = np.log((seen + 0.05) / (fitted + 0.05))
-        belief = trust / (1 + (errors / _OUTLIER) ** 2)
+        belief = trust / (1 + (errors / _OUTLIER) ** 2) ** (2 - trust)
 
     strengths[-1] = max(strengths[-1], _LEAST_FILL)
     kept = strengths > 0.01 * strengths.max()
@@ -74,7 +77,7 @@ def estimate_lighting(stage: Stage, main_light: np.ndarray) -> Estimate:
     level = np.percentile(images.sum(0), _WELL_LIT)
     lamps = strengths[kept, None] * tints / level
     lighting = Lighting(directions[kept[:-1]], lamps[:-1], lamps[-1], _SOFTNESS)
-    return Estimate(lighting, hue * bright * level, float(trust @ abs(errors) / trust.sum()))
+    return Estimate(lighting, hue * bright * level, float(np.average(abs(errors), weights=trust**3)))
 
 
 def _non_negative(
@@ -83,7 +86,7 @@ def _non_negative(
     """Weighted ridge regression with no negative strength, solved on its small normal equations."""
     weighted = rays * weights
     root = np.linalg.cholesky(weighted @ rays.T + np.diag(costs**2 + 1e-9))
-    return nnls(root.T, np.linalg.solve(root, weighted @ seen - 0.1 * costs))[0]
+    return nnls(root.T, np.linalg.solve(root, weighted @ seen - _LINEAR_COST * costs))[0]
 
 
 def _tints(
@@ -96,7 +99,7 @@ def _tints(
     weights /= weights.sum()
     hue = (belief @ colours) / (belief @ brightness)
     shares = images / total - (images @ belief / (total @ belief))[:, None]
-    level = np.log(brightness + 0.05)
+    level = np.log(brightness + 0.05)  # cameras change hue with brightness, and no lamp did that
     terms = np.vstack([shares, level - weights @ level])
     weighted = terms * weights
     normal = weighted @ terms.T + np.diag(np.r_[np.full(len(images), _COLOUR_COST), 1e-4])

@@ -3,15 +3,18 @@
 import cv2
 import numpy as np
 
+from ..core.filters import blur
 from ..core.warps import resize
 from .frames import Frame
 from .models import PERSON, run_network
+from .weights import depth_in, ramp, spread
 
 MASK_SIZE = 256
-_CONTEXT = 1.0
-_GUIDE_RADIUS, _GUIDE_NOISE = 4, 3e-4
-_LIKE = (0.04, 0.14)
-_CUT = (0.55, 0.9)
+_GUIDE_RADIUS, _GUIDE_NOISE = 3, 3e-4  # of the filter that moves an outline onto the image's edges
+_OUTLINE = (0.4, 0.65)  # the probabilities between which the background gives way to the person
+_MISSED = 0.7  # a mask that covers less of the fitted face than this has missed the person
+_UNLIKE = (0.04, 0.14)  # distances in sRGB, from a colour that is the background's to one that is not
+_SURE_IN_MASK, _SURE_IN_HEAD = (2, 5), (0.4, 1.2)  # centimetres inside each
 
 
 def person_mask(photo: np.ndarray, frame: Frame) -> np.ndarray:
@@ -20,29 +23,24 @@ def person_mask(photo: np.ndarray, frame: Frame) -> np.ndarray:
 
 
 def person_matte(
-    photo: np.ndarray, frame: Frame, image: np.ndarray, face: np.ndarray, covered: np.ndarray
+    likely: np.ndarray, image: np.ndarray, face: np.ndarray, head: np.ndarray, cm: float
 ) -> np.ndarray:
-    """The person's share of each pixel of `image`, the frame's small sRGB copy.
+    """The person's share of each pixel of a small sRGB image, which has `cm` pixels a centimetre.
 
-    The network's outline is moved onto the image's own edges, and errs toward the inside.
-    The fitted `face` counts as a person, whatever the network says.
+    `likely` is `person_mask`'s answer, and `face` and `head` are where the fitted model lies.
+    The network often takes in some wall, so whatever looks like the wall beside it is left out.
     """
-    likely = resize(person_mask(photo, frame), image.shape)
-    likely = np.maximum(likely, cv2.erode(face, np.ones((5, 5))))
+    likely = resize(likely, image.shape)
+    if np.vdot(likely, face) < _MISSED * face.sum():
+        likely = np.maximum(likely, cv2.erode(face, np.ones((5, 5))))
     snapped = cv2.ximgproc.guidedFilter(image, likely, _GUIDE_RADIUS, _GUIDE_NOISE)
-    matte = np.clip((np.minimum(snapped, 2 * likely) - _CUT[0]) / (_CUT[1] - _CUT[0]), 0, 1)
-    return matte * _unlike_background(image, likely, covered)
+    matte = ramp(np.minimum(snapped, 2 * likely), *_OUTLINE)
 
-
-def _unlike_background(image, likely, covered):
-    from .stage import spread, ramp, CM
-    from ..core.filters import blur
-    outside = np.float32(likely < 0.3)
-    gap = image - spread(image, outside, 0.8)
-    unlike = ramp(np.sqrt(np.einsum("ijk,ijk->ij", gap, gap)), *_LIKE)
-    depth = cv2.distanceTransform(np.uint8(likely >= 0.3), cv2.DIST_L2, 3) / CM
-    within = cv2.distanceTransform(np.uint8(covered * likely > 0.5), cv2.DIST_L2, 3) / CM
-    sure = np.maximum(ramp(depth, 2, 5), ramp(within, 0.2, 1.0))
+    wall = likely < 0.3
+    gap = image - spread(image, wall.astype(np.float32), 0.8 * cm)
+    unlike = ramp(np.sqrt(np.einsum("ijk,ijk->ij", gap, gap)), *_UNLIKE)
+    in_mask, in_head = depth_in(~wall) / cm, depth_in(head & (likely > 0.5)) / cm
+    sure = np.maximum(ramp(in_mask, *_SURE_IN_MASK), ramp(in_head, *_SURE_IN_HEAD))
     kept = np.maximum(unlike, sure)
-    return np.minimum(blur(kept, 1.0), np.maximum(kept, ramp(depth, 0.5, 1.2)))
-
+    # Away from the outline, stray pixels of the wall's colour would be specks in the hair.
+    return matte * (kept + ramp(in_mask, 0.7, 1.5) * (blur(kept, 0.4 * cm) - kept))

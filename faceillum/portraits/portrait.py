@@ -23,10 +23,10 @@ from ..shading.surfaces import Surface
 from .cone import estimate_lighting
 from .direction import main_light
 from .frames import Frame
-from .plans import Plan, evened, relit
-from .relighting import Shader
+from .relighting import Change, evened, relit
 from .retouching import retouch
 from .search import NoFaceError, Sighting, largest, search
+from .shader import Shader
 from .stage import SIZE, cut_out, set_stage, territory, window_around
 from .tones import WHITE, to_tones
 from .unwrapping import unwrap
@@ -76,8 +76,9 @@ class Portrait:
     def surface(self) -> Surface:
         """The fitted head as the camera sees it within `window`, with its linear grey albedo."""
         stage = self._shader.stage
-        albedo = self._shader.albedo @ LUMA * (stage.surface.height > 0)
-        return Surface(albedo, stage.surface.normals.copy(), stage.surface.height.copy())
+        normals, mask = stage.surface.normals.copy(), stage.surface.height >= 0
+        colours = self._shader.albedo * mask[..., None]
+        return Surface(colours @ LUMA, normals, stage.surface.height * mask, mask, colours)
 
     @property
     def albedo(self) -> np.ndarray:
@@ -201,7 +202,7 @@ def compensate_faces(portraits: Sequence[Portrait], strength: float = 1) -> Reli
 
 
 def _retouched(
-    portraits: Sequence[Portrait], strength: float, plan: Callable[[Portrait], Plan]
+    portraits: Sequence[Portrait], strength: float, plan: Callable[[Portrait], Change]
 ) -> Relit:
     strength = require_within("strength", strength, 0, 1)
     if not portraits:
@@ -209,15 +210,14 @@ def _retouched(
     photo = portraits[0].photo
     if not all(one.photo is photo or np.array_equal(one.photo, photo) for one in portraits):
         raise ValueError("the portraits must come from one photograph")
-    result = Relit(
-        np.array(to_float(photo), order="C", copy=photo.dtype.kind == "f" or None), [], []
-    )
+    image = photo.copy() if photo.dtype == np.float32 else np.ascontiguousarray(to_float(photo))
+    amounts, notes = [], []
     for one in portraits:
-        shading, amount, note, gentle = plan(one)
-        if amount * strength > 0:
+        change = plan(one)
+        amounts.append(change.amount * strength)
+        notes.append(change.note)
+        if amounts[-1]:
             others = [other.window for other in portraits if other is not one]
-            change = one._shader.change(shading, amount * strength * territory(one.window, others), gentle)
-            retouch(result.image, one.window.matrix(SIZE), change)
-        result.amounts.append(amount * strength)
-        result.notes.append(note)
-    return result
+            share = amounts[-1] * one._shader.stage.matte * territory(one.window, others)
+            retouch(image, one.window.matrix(SIZE), change, share)
+    return Relit(image, amounts, notes)

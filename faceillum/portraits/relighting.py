@@ -1,170 +1,110 @@
-"""Relighting by the ratio of new shading to old, worked out on the stage (notebook 09).
+"""What `relight` and `compensate` do to a face: a ratio of shadings, kept within safe bounds."""
 
-The model's shading is sharp only where the photograph shows skin. On hair, glasses and clothes it
-is continued smoothly. The old shading is then corrected from the photograph, since a real shadow
-never lies exactly where the model's does.
-"""
-
-from functools import cached_property
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ..core.filters import blur
-from ..core.warps import sample
-from ..shading.lighting import LUMA, Lighting, shade
-from .cone import Estimate, sheen
-from .stage import CM, Stage, ramp, spread
+from ..core.directions import direction
+from ..shading.lighting import LUMA, Lighting, as_lighting
+from .shader import Shader
+from .stage import CM
+from .weights import thrice
 
-_SCATTER = 0.17  # centimetres: light travels under the skin, and the fit is no more exact
-_BOUNCE = 0.06  # of the light nearby, which the face throws into its own shadows
-_BROAD = 1.3  # centimetres
-_MOST_GAIN, _MOST_GAIN_OFF_SKIN = 10.0, 2.5
-_SHIFT = 0.45
-_V0, _V1, _V2 = 0.01, 0.25, 0.04
-_S0, _S1, _A = 0.03, 1.0, 0.02
-_TINT = 0.8
-_WARMTH = 0.06
-_GR, _GE = 0.8, 0.03
-_DARK = 0.6
-_MIS = (0.12, 0.28)
-_G0=0.0
-_SB=0.35
-_CC = 0.3
+_SOFT_FRONTAL, _SOFT_GLOSS = as_lighting(direction(0, 4), ambient=0.35, softness=15), 0.8
+_UNEVEN = (0.11, 0.22)  # RMS logarithms of the old shading over that, from even to uneven
+_LIT_SIDE = 0.7  # the quantile of the skin whose brightness `compensate` keeps
+_BRIGHT_SKIN = 0.33  # linear: past this mean, lifting the shadows only washes a face out
+_GOOD_FIT = 0.6  # a lower quality changes the face less
+_POOR_FIT = "the head fits poorly"
+_EXPLAINED = (0.13, 0.3)  # misfits of the light, from a model that is believed to one that is not
+
+_MOST_GAIN, _MOST_GAIN_OFF_SKIN = 10.0, 3.0  # beyond these, shadows give up only noise
+_DARK_HELD = 0.45  # of a lift, on black hair, which flare would turn grey
+_WARMTH = 0.06  # shadows on skin are redder than its lit parts: light has travelled under it
+# A lifted shadow has the fill's colour and noise, and a dimmed highlight is grey. Both are drawn
+# toward the skin's smooth hue, at most by this share.
+_PULL = 0.8
 
 
 class Change(NamedTuple):
-    """What relighting does to the stage's pixels."""
+    """What to do to the stage's pixels, and how much of it."""
 
-    gain: np.ndarray  # (H, W, 3) multiplies linear values
-    hue: np.ndarray  # (H, W, 3) of brightness 1: the colour that they are then drawn toward
+    log_gain: np.ndarray  # (H, W, 3) on amounts of light
+    hue: np.ndarray  # (H, W, 3) of brightness 1: the colour toward which they are then drawn
     pull: np.ndarray  # (H, W) by this share
+    amount: float
+    note: str  # why the amount is under 1
 
 
-class Shader:
-    """One portrait's shading under any light, and the change from its own light to that."""
+def relit(shader: Shader, lighting: Lighting, gloss: float, quality: float) -> Change:
+    """A light that was asked for is always shown, at half strength on the poorest fit."""
+    shading = shader.shading(lighting, gloss)
+    ratio = shader.log_ratio(shading)
+    amount = np.interp(quality, [0, _GOOD_FIT], [0.5, 1])
+    maps = _bounded(shader, shading, ratio, ratio @ LUMA, _DARK_HELD)
+    return Change(*maps, *_explained(amount, _POOR_FIT))
 
-    def __init__(self, stage: Stage, estimate: Estimate) -> None:
-        self.stage, self.estimate = stage, estimate
-        self._tone = (estimate.tone + 1e-6).astype(np.float32)
-        self._warmth = _WARMTH * np.clip(np.log(self._tone / (self._tone @ LUMA)), -0.5, 0.5)
-        sharp = self._sharp(estimate.lighting, 1.0)
-        self.skin = self._skin_likeness(sharp)
-        self._detail = (1 - _BOUNCE) * cv2.merge([self.skin] * 3)
-        self.modelled = self._settled(sharp)
 
-    def shading(self, lighting: Lighting, gloss: float = 1.0) -> np.ndarray:
-        """What multiplies the albedo under this light, (H, W, 3)."""
-        return self._settled(self._sharp(lighting, gloss))
+def evened(shader: Shader, quality: float) -> Change:
+    """Soft frontal light, as far as it is needed and safe.
 
-    def _sharp(self, lighting: Lighting, gloss: float) -> np.ndarray:
-        matte, shine = shade(self.stage.surface, lighting)
-        mix = np.c_[np.diag(gloss * sheen(self._tone)), lighting.fill + 1e-4]
-        return blur(matte + cv2.transform(shine, mix), _SCATTER * CM)
+    The less the model explains the photograph, the more this acts as a photographer's fill
+    would: it follows the photograph's own edges, and lifts shadows more than it dims highlights.
+    """
+    stage, shading = shader.stage, shader.shading(_SOFT_FRONTAL, _SOFT_GLOSS)
+    unevenness, exposure = _compared(shader, shading)
+    shading *= exposure
+    ratio = shader.log_ratio(shading)
 
-    def _settled(self, sharp: np.ndarray) -> np.ndarray:
-        broad = spread(sharp, self.stage.head, _BROAD)
-        return broad + self._detail * (sharp - broad)
+    doubt = float(np.interp(shader.estimate.misfit, _EXPLAINED, [0, 1]))
+    lift, guide = ratio @ LUMA, np.log(shader.seen @ LUMA + 0.03)
+    lift += doubt * (cv2.ximgproc.guidedFilter(guide, lift, round(0.8 * CM), 0.03) - lift)
+    spared = np.maximum(0.45 * doubt, 0.8 * np.maximum(stage.eyes, stage.mouth))
+    lift -= spared * np.minimum(lift, 0) + doubt * shader.bright * np.maximum(lift, 0)
+    maps = _bounded(shader, shading, ratio, lift, _DARK_HELD + 0.4 * doubt * (1 - stage.face))
 
-    def _deviation(self, shading: np.ndarray) -> np.ndarray:
-        """The logarithm of the photograph over plain skin under this shading."""
-        seen = blur(self.stage.image, 0.6) / self._tone
-        return np.log((seen + 0.02) / (shading * self.stage.usual[..., None] + 0.02))
+    need, trust = np.interp(unevenness, _UNEVEN, [0, 1]), np.interp(quality, [0, _GOOD_FIT], [0, 1])
+    even = "the light is nearly even" if round(need, 2) else "the light is already even"
+    return Change(*maps, *_explained(need * trust, even if need <= trust else _POOR_FIT))
 
-    def _skin_likeness(self, sharp: np.ndarray) -> np.ndarray:
-        """How far the model's own relief can be believed. The middle of a face always is."""
-        deviation = self._deviation(blur(sharp, 0.5 * CM))
-        brightness = deviation @ LUMA
-        off_hue = abs(deviation[..., 0] - deviation[..., 1]) + abs(deviation[..., 2] - brightness)
-        like = ramp(abs(brightness), 1.3, 0.6) * ramp(off_hue, 0.7, 0.35)
-        like = ramp(blur(like, 0.4 * CM), 0.4, 0.9)
-        return blur(self.stage.head * np.maximum(like, 0.8 * self.stage.face**2), _SB * CM)
 
-    @cached_property
-    def correction(self) -> np.ndarray:
-        """The logarithm of the old shading over the model's, (H, W, 3).
+def _compared(shader: Shader, frontal: np.ndarray) -> tuple[float, float]:
+    """How far the old shading is from a frontal one, and the exposure that the latter needs."""
+    some = np.s_[::2, ::2]
+    bare, new = shader.stage.bare[some], frontal[some] @ LUMA
+    old = shader.modelled[some] @ LUMA * np.exp(shader.lopsided[some])
+    ratios = np.log((old + 0.15) / (new + 0.15))
+    spread = np.sqrt(np.cov(ratios.ravel(), aweights=bare.ravel(), ddof=0))
 
-        The photograph's deviation from the model is albedo, or else error in the shading. Albedo
-        is much the same on both halves of a face, and the shading errs most in shadows and near
-        their edges. With those variances, least squares divides the deviation between the two.
-        """
-        stage = self.stage
-        deviation, level = self._deviation(self.modelled), np.log(self.modelled @ LUMA + 0.02)
-        reach = np.ones((2 * round(_SHIFT * CM) + 1,) * 2)
-        step = blur(cv2.morphologyEx(level, cv2.MORPH_GRADIENT, reach), 0.3 * CM)
-        error = (_V0 + _V1 * step**2 + _V2 * np.minimum(level, 0) ** 2) * self.skin
-        shared = _S0 + _S1 * (1 - stage.bare) ** 2
+    lit_side = np.quantile(old / new, _LIT_SIDE, weights=bare, method="inverted_cdf")
+    as_bright = np.vdot(old, bare) / np.vdot(new, bare)
+    washed_out = _BRIGHT_SKIN / (shader.tone @ LUMA * np.average(new, weights=bare))
+    return float(spread), float(max(as_bright, min(lit_side, washed_out)))
 
-        twin_error = sample(error + _A / (self.skin**2 + 0.01), stage.mirror)
-        told = stage.mirror_seen * shared / (shared + twin_error)
-        surprise = deviation - told[..., None] * sample(deviation, stage.mirror)
-        share = error / (error + _A + shared * (1 - told))
-        limit = 2 * np.sqrt(error) + 1e-3
-        share /= np.sqrt(1 + (share * (surprise @ LUMA) / limit) ** 2)
-        grey = (surprise @ LUMA)[..., None]
-        surprise = grey + _CC * (surprise - grey)
-        return blur(share[..., None] * surprise, 0.1 * CM)
 
-    @cached_property
-    def _old(self) -> np.ndarray:
-        level = np.log(self.modelled @ LUMA)
-        old = np.log(self.modelled) + self.correction
-        return old
+def _bounded(
+    shader: Shader,
+    shading: np.ndarray,
+    ratio: np.ndarray,
+    lift: np.ndarray,
+    dark_held: float | np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A `Change`'s maps, with the colour of `ratio` and the brightness of `lift`, both logarithms."""
+    stage, up = shader.stage, np.maximum(lift, 0)
+    most = np.log(_MOST_GAIN_OFF_SKIN + (_MOST_GAIN - _MOST_GAIN_OFF_SKIN) * shader.skin)
+    capped = up / np.sqrt(np.sqrt(1 + np.square(np.square(up / most))))
+    lift = lift - up + capped * (1 - dark_held * shader.dark)
 
-    @cached_property
-    def doubt(self):
-        return float(np.interp(self.estimate.misfit, _MIS, [_G0, 1]))
+    redness = np.clip(np.log(shader.tone / (shader.tone @ LUMA)), -0.5, 0.5)
+    warming = cv2.transform(thrice(lift * shader.skin), np.diag(-_WARMTH * redness))
+    hue = shader.hue * shading
+    hue /= thrice(hue @ LUMA)
+    undone = 0.7 * np.maximum(lift, 0) - 1.5 * shader.bright * shader.skin * np.minimum(lift, 0)
+    pull = _PULL * (1 - np.exp(-undone)) * (1 - stage.eyes) * (1 - stage.mouth)
+    return ratio + thrice(lift - ratio @ LUMA) + warming, hue, pull
 
-    @cached_property
-    def _guide(self):
-        level = np.log(blur(self.stage.image @ LUMA, 0.6) / (self._tone @ LUMA) + 0.03)
-        return cv2.ximgproc.createGuidedFilter(level, round(_GR * CM), _GE)
 
-    @cached_property
-    def _dark(self):
-        d = (self._deviation(self.modelled) - self.correction) @ LUMA + np.log(self.stage.usual)
-        return blur(ramp(d, -0.5, -1.5), 0.15 * CM)
-
-    @property
-    def albedo(self) -> np.ndarray:
-        """The stage's linear image without its light."""
-        return self.stage.image / np.maximum(np.exp(self._old), 1 / _MOST_GAIN)
-
-    @cached_property
-    def _albedo_hue(self) -> np.ndarray:
-        plain = (self.stage.matte * (1 - self.stage.eyes) * (1 - self.stage.mouth))[..., None]
-        local = blur(self.albedo * plain + 1e-5, 0.5 * CM)
-        local /= (local @ LUMA)[..., None]
-        return local + (0.7 * self.skin * self.stage.bare)[..., None] * (self._tone / (self._tone @ LUMA) - local)
-
-    def difference(self, shading: np.ndarray) -> float:
-        """The RMS logarithm of this shading over the portrait's own, on the face."""
-        some = np.s_[::4, ::4]
-        ratios = np.log((shading[some] + 0.05) / (self.modelled[some] + 0.05))
-        weights = self.stage.face[some] + 1e-9
-        return float(np.sqrt(np.average((ratios**2).mean(-1), weights=weights)))
-
-    def change(self, shading: np.ndarray, amount: np.ndarray, gentle: bool = False) -> Change:
-        """The change to this shading, or at each pixel the share `amount` of it."""
-        stage = self.stage
-        corrected = min(self.difference(shading) / 0.25, 1.0)
-        gain = np.log(shading / self.modelled) - corrected * self.correction
-        level = gain @ LUMA
-        lift = level.copy()
-        if gentle:
-            lift += self.doubt * (self._guide.filter(lift) - lift)
-            lift -= 0.65 * self.doubt * np.minimum(lift, 0)
-        most = np.log(_MOST_GAIN_OFF_SKIN + (_MOST_GAIN - _MOST_GAIN_OFF_SKIN) * self.skin)
-        if gentle: most = most * (1 - 0.25 * self.doubt)
-        up = np.maximum(lift, 0)
-        lift += (1 - _DARK * self._dark) * up / np.sqrt(np.sqrt(1 + (up / most) ** 4)) - up
-        gain += (lift - level)[..., None]
-        lift = np.exp(lift)
-        share = amount * stage.matte
-        gain -= (gain @ LUMA * self.skin)[..., None] * self._warmth
-        gain = np.exp(gain * share[..., None])
-        hue = self._albedo_hue * shading
-        hue /= (hue @ LUMA)[..., None]
-        pull = _TINT * np.maximum(1 - lift**-0.6, 0) * share * (1 - stage.eyes) * (1 - stage.mouth)
-        return Change(gain, hue, pull)
+def _explained(amount: float, reason: str) -> tuple[float, str]:
+    amount = round(float(amount), 2)
+    return amount, "" if amount == 1 else f"{'changed less' if amount else 'left alone'}: {reason}"

@@ -2,32 +2,38 @@
 
 import functools
 
+import cv2
 import numpy as np
 
 from ..core.compiled import compiled
 from ..shading.lighting import LUMA
 from .relighting import Change
 from .tones import WHITE, to_light, to_tones
+from .weights import thrice
 
 _STEPS = 8192  # of the tone curve's tables, which are interpolated
-_KNEE = np.float32(0.4)  # brighter results roll off toward white, and never clip
+_KNEE = np.float32(0.5)  # of white's light: brighter results are compressed, and never clip
 _RED, _GREEN, _BLUE = LUMA
 
 
 @functools.cache
 def _tables() -> tuple[np.ndarray, np.ndarray]:
+    """From a value to its light, as a share of white's, and back."""
     values = np.arange(_STEPS + 2, dtype=np.float32) / _STEPS
     return to_light(values[None])[0] / WHITE, to_tones(WHITE * values)
 
 
-def retouch(image: np.ndarray, matrix: np.ndarray, change: Change) -> None:
-    """Change a float32 sRGB image, grey or RGB, in place. `matrix` takes it to the stage."""
-    pull = change.pull[..., None]
-    maps = np.concatenate([change.gain - 1, pull, pull * change.hue], axis=-1, dtype=np.float32)
-    x, y = (
-        matrix[axis, axis] * np.arange(image.shape[1 - axis]) + matrix[axis, 2] for axis in (0, 1)
-    )
-    (columns,), (rows,) = (np.nonzero((0 <= at) & (at < len(maps) - 1)) for at in (x, y))
+def retouch(image: np.ndarray, matrix: np.ndarray, change: Change, share: np.ndarray) -> None:
+    """Make this share (H, W) of a change to a float32 sRGB image, grey or RGB, in place.
+
+    `matrix`, which does not turn, takes the image's pixels to the stage's.
+    """
+    pull = change.pull * share
+    gain = np.exp(change.log_gain * thrice(share))
+    maps = cv2.merge([gain - 1, pull, thrice(pull) * change.hue])
+    x = matrix[0, 0] * np.arange(image.shape[1]) + matrix[0, 2]
+    y = matrix[1, 1] * np.arange(image.shape[0]) + matrix[1, 2]
+    columns, rows = (np.flatnonzero((at >= 0) & (at < len(maps) - 1)) for at in (x, y))
     if len(columns) and len(rows):
         planes = image.reshape(*image.shape[:2], -1)
         places = x[columns].astype(np.float32), y[rows].astype(np.float32)
@@ -42,11 +48,21 @@ def _look_up(table: np.ndarray, value: np.float32) -> np.float32:
 
 
 @compiled(fastmath=True)
-def _rolled_off(value: np.float32, before: np.float32) -> np.float32:
-    """Whatever rises above the knee, and above what it was, is compressed into the room left."""
-    knee = max(before, _KNEE)
-    excess, room = max(value - knee, np.float32(0)), np.float32(1.000001) - knee
-    return min(value, knee) + excess * room / (excess + room)
+def _between(pair: np.ndarray, number: int, share: np.float32) -> np.float32:
+    """One of the seven maps, between two neighbouring pixels of the stage."""
+    return pair[number] + share * (pair[number + 7] - pair[number])
+
+
+@compiled(fastmath=True)
+def _shown(encode: np.ndarray, light: np.float32, old: np.float32, value: np.float32) -> np.float32:
+    """The new value of a pixel. Light above the knee, and above the old, rolls off toward white.
+
+    A float `value` that was above white stays so in proportion.
+    """
+    knee = max(old, _KNEE)
+    excess, room = max(light - knee, np.float32(0)), np.float32(1.000001) - knee
+    rolled_off = min(light, knee) + excess * room / (excess + room)
+    return _look_up(encode, rolled_off) * max(value, np.float32(1))
 
 
 @compiled(fastmath=True)
@@ -62,30 +78,31 @@ def _retouch(
 ) -> None:
     """`maps` holds the gain less one, the pull, and the pull times the hue."""
     one, last = np.float32(1), image.shape[2] - 1
-    line, here = np.empty(maps.shape[1:], np.float32), np.empty(7, np.float32)
+    flat, line = maps.reshape(len(maps), -1), np.empty(maps.shape[1] * 7, np.float32)
     for row in range(len(y)):
         above = min(int(y[row]), len(maps) - 2)
         down = y[row] - np.float32(above)
-        for column in range(len(line)):
-            for k in range(7):
-                upper = maps[above, column, k]
-                line[column, k] = upper + down * (maps[above + 1, column, k] - upper)
+        for k in range(len(line)):
+            line[k] = flat[above, k] + down * (flat[above + 1, k] - flat[above, k])
         pixels = image[top + row, left:]
         for column in range(len(x)):
-            before = np.uint32(min(int(x[column]), len(line) - 2))
-            after, across = before + np.uint32(1), x[column] - np.float32(before)
-            if line[before, 1] == 0 and line[after, 1] == 0:
+            before = min(int(x[column]), len(maps) - 2)
+            pair, across = line[7 * before :], x[column] - np.float32(before)
+            if pair[1] == 0 and pair[8] == 0:
                 continue
-            for k in range(7):
-                here[k] = line[before, k] + across * (line[after, k] - line[before, k])
-            r = _look_up(decode, pixels[column, 0])
-            g = _look_up(decode, pixels[column, last // 2])
-            b = _look_up(decode, pixels[column, last])
-            red, green, blue = r * (one + here[0]), g * (one + here[1]), b * (one + here[2])
-            grey, kept = _RED * red + _GREEN * green + _BLUE * blue, one - here[3]
+            values = pixels[column, 0], pixels[column, last // 2], pixels[column, last]
+            old_red, old_green = _look_up(decode, values[0]), _look_up(decode, values[1])
+            old_blue = _look_up(decode, values[2])
+            red = old_red * (one + _between(pair, 0, across))
+            green = old_green * (one + _between(pair, 1, across))
+            blue = old_blue * (one + _between(pair, 2, across))
+            grey, kept = _RED * red + _GREEN * green + _BLUE * blue, one - _between(pair, 3, across)
             if last == 0:
-                pixels[column, 0] = _look_up(encode, _rolled_off(grey, g))
+                pixels[column, 0] = _shown(encode, grey, old_green, values[0])
                 continue
-            pixels[column, 0] = _look_up(encode, _rolled_off(kept * red + grey * here[4], r))
-            pixels[column, 1] = _look_up(encode, _rolled_off(kept * green + grey * here[5], g))
-            pixels[column, 2] = _look_up(encode, _rolled_off(kept * blue + grey * here[6], b))
+            red = kept * red + grey * _between(pair, 4, across)
+            green = kept * green + grey * _between(pair, 5, across)
+            blue = kept * blue + grey * _between(pair, 6, across)
+            pixels[column, 0] = _shown(encode, red, old_red, values[0])
+            pixels[column, 1] = _shown(encode, green, old_green, values[1])
+            pixels[column, 2] = _shown(encode, blue, old_blue, values[2])

@@ -1,7 +1,7 @@
 """Coloured light from many directions, and the shading that it gives a surface (notebook 09).
 
     warm, cool = Lamp(direction(50, 20), (1, 0.8, 0.6)), Lamp(direction(-70, 0), (0.2, 0.3, 0.5))
-    matte, shine = shade(surface, as_lighting([warm, cool]))
+    image = shade(surface, as_lighting([warm, cool]), sheen=0.1)
 
 Colours are linear RGB. A white lamp of strength 1 gives the shading 1 where a surface faces it.
 """
@@ -11,10 +11,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import as_photo
+from ..core.arrays import samples
 from ..core.colour import to_linear, to_srgb
 from ..core.compiled import compiled
 from ..core.directions import FRONTAL, as_lights, direction, sphere, unit
@@ -24,7 +25,8 @@ from .surfaces import Surface
 
 LUMA = np.float32([0.2126, 0.7152, 0.0722])  # the brightness of linear RGB
 MOST_LAMPS = 5000
-_RAYS = 24  # shared among soft lamps by their strengths
+_RAYS = 24  # for the softest light; they are shared among its lamps by their strengths
+_RAYS_AT_ONCE = 64
 _PROBE_LAMPS, _PROBE_SHAPE = 48, (48, 96)
 _ROUGHNESS = 0.3  # of skin, in the GGX model of gloss
 _GOLDEN_TURN = math.pi * (3 - math.sqrt(5))
@@ -53,10 +55,10 @@ class Lighting:
         Its middle lights the face from the camera. Floats are linear, and integers sRGB. The
         exposure is set for the brightest side of a face, so the probe's own scale does not matter.
         """
-        pixels = as_photo(probe)
+        pixels = samples(probe)
         if pixels.shape[1] != 2 * len(pixels):
             raise ValueError(f"a light probe is twice as wide as it is high, not {pixels.shape}")
-        linear = np.maximum(pixels, 0) if pixels.dtype.kind == "f" else to_linear(pixels)
+        linear = pixels.astype(float) if pixels.dtype.kind == "f" else to_linear(pixels)
         toward = probe_directions(_PROBE_SHAPE[0]).reshape(-1, 3)
         area = np.sqrt(1 - toward[:, 1:2] ** 2)
         power = resize(linear, _PROBE_SHAPE).reshape(len(toward), -1) * area * np.ones(3)
@@ -157,22 +159,21 @@ def _as_colour(colour: ArrayLike) -> np.ndarray:
     return values.astype(float)
 
 
-def shade(surface: Surface, lighting: Lighting) -> tuple[np.ndarray, np.ndarray]:
-    """The lamps' matte shading and their shine, each (H, W, 3), with cast shadows and no fill.
+def shade(surface: Surface, lighting: Lighting, sheen: ArrayLike = 0) -> np.ndarray:
+    """The lamps' image (H, W, 3), with soft cast shadows, and without the fill.
 
-    The shine is 1 in the middle of a unit lamp's highlight.
+    `sheen` is the RGB that a unit lamp adds in the middle of its highlight.
     """
     directions, colours = lighting.rays()
-    normals = np.ascontiguousarray(surface.normals.reshape(-1, 3).T)
-    sums = np.zeros((2, 3, normals.shape[1]), np.float32)
-    for start in range(0, len(directions), 64):
-        some = slice(start, start + 64)
+    normals = np.reshape(cv2.split(surface.normals), (3, -1))
+    total = np.zeros_like(normals)
+    for start in range(0, len(directions), _RAYS_AT_ONCE):
+        some = slice(start, start + _RAYS_AT_ONCE)
         images = render(surface, directions[some]).reshape(-1, normals.shape[1])
-        weights = colours[some].T.astype(np.float32)
-        sums[0] += weights @ images
-        sums[1] += weights @ highlights(normals, directions[some], images)
-    planes = sums.reshape(2, 3, *surface.height.shape)
-    return np.dstack(planes[0]), np.dstack(planes[1])
+        total += colours[some].T.astype(np.float32) @ images
+        shine = highlights(normals, directions[some], images)
+        total += (colours[some] * sheen).T.astype(np.float32) @ shine
+    return cv2.merge(list(total.reshape(3, *surface.height.shape)))
 
 
 def highlights(normals: np.ndarray, lights: np.ndarray, images: np.ndarray) -> np.ndarray:
