@@ -61,11 +61,13 @@ def _stored_values(image: np.ndarray, original: ImageFile) -> np.ndarray:
     kind, white = original.pixels.dtype, full_scale(original.pixels)
     if image is original.pixels:
         values = image
+    elif kind == np.uint8:  # the usual case, in one pass that rounds and saturates
+        values = cv2.addWeighted(image, white, image, 0, 0, dtype=cv2.CV_8U)
     elif kind.kind == "f":
         values = (image * white).astype(kind)
     else:
         scaled = np.multiply(image, white, dtype=np.result_type(kind, np.float32))
-        values = np.rint(np.clip(scaled, 0, white, out=scaled), out=scaled).astype(kind)
+        values = np.rint(np.clip(scaled, 0, min(white, np.iinfo(kind).max))).astype(kind)
     return values if original.alpha is None else np.dstack([values, original.alpha])
 
 

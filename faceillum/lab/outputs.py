@@ -143,7 +143,9 @@ class Outputs:
             self.earlier = next(folder for folder in numbered if not os.path.lexists(folder))
         place = self.earlier.relative_to(self.folder).as_posix()
         ledger = self.ledger.with_suffix(f".{EARLIER}.jsonl")
-        _write_ledger(ledger, {f"{place}/{name}": one for name, one in present.items()}, "a")
+        listed = _read_ledger(ledger).items()
+        kept = {name: one for name, one in listed if os.path.lexists(self.folder / name)}
+        _write_ledger(ledger, kept | {f"{place}/{name}": one for name, one in present.items()}, "w")
         for name, record in present.items():
             (self.earlier / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(self.folder / name, self.earlier / name)
