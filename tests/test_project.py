@@ -53,5 +53,3 @@ def test_environment_yml_matches_pyproject():
 def test_importing_loads_nothing_heavy():
     code = "import faceillum, sys; print({'numba', 'sklearn', 'cv2', 'pandas'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-

@@ -103,7 +103,7 @@ def require_light(image: np.ndarray, name: str = "the image") -> np.ndarray:
 
 def as_list(images: Iterable[ArrayLike]) -> list[np.ndarray]:
     """Checked grey images on one scale, none all black, of any sizes."""
-    shape = getattr(images, "shape", ())
+    shape: tuple[int, ...] = getattr(images, "shape", ())
     if len(shape) == 2 or len(shape) == 3 and shape[2] <= 4:
         raise ValueError(
             f"expected a stack (N, H, W), not shape {shape}; put a single image in a list"

@@ -31,7 +31,7 @@ def why_not_copied(original: ImageFile) -> str:
         reason = "a copy would lose this AVIF's depth or wide colours"
     else:
         return ""
-    return (f"{original.name} is not copied: {reason}. Save it as one PNG, TIFF or JPEG")
+    return f"{original.name} is not copied: {reason}. Save it as one PNG, TIFF or JPEG"
 
 
 def encode_copy(image: np.ndarray, original: ImageFile) -> bytes:

@@ -13,12 +13,14 @@ _UTF8_NAME = 0x800  # a zip entry's flag
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
 _NOTES = ".txt .csv .tsv .md .log .info .json .xml .html .pdf .docx .xlsx .ipynb .py .mat .zip"
 _SIDECARS_AND_VIDEOS = ".xmp .aae .pp3 .dop .mov .mp4 .m4v .avi .mkv .webm .3gp .mts .wmv .mpg"
-_NOT_PHOTOGRAPHS = {*_NOTES.split(), *_SIDECARS_AND_VIDEOS.split()}
+_NAMED_NOTES = "readme license licence deadjoe"  # the last is in Yale B's own archive
+_NOT_PHOTOGRAPHS = set(f"{_NOTES} {_SIDECARS_AND_VIDEOS} {_NAMED_NOTES}".split())
 
 
 def may_be_photograph(name: str) -> bool:
     """False for notes, sidecars and videos. Any other name may hide an image."""
-    return PurePosixPath(name).suffix.lower() not in _NOT_PHOTOGRAPHS
+    path = PurePosixPath(name.lower())
+    return (path.suffix or path.name) not in _NOT_PHOTOGRAPHS
 
 
 def _is_hidden(part: str) -> bool:

@@ -79,7 +79,7 @@ def open_image(source: Source) -> ImageFile:
     _prepare_pillow()
     with contextlib.ExitStack() as stack:
         path = Path(source).expanduser() if isinstance(source, str | Path) else None
-        name = Path(str(path or getattr(source, "name", "the image"))).name
+        name = path.name if path else Path(str(getattr(source, "name", "the image"))).name
         with failures_named(name):
             if path and path.exists() and not path.is_file():
                 raise _Refusal("is not a file")

@@ -16,7 +16,6 @@ from .tables import read_table
 
 _YALE_B = re.compile(r"yaleB(\d+)_P(\d\d)(?:A([+-]\d{3})E([+-]\d\d)|_Ambient)", re.IGNORECASE)
 _FIRST_YALE = re.compile(r"(subject\d+)[._]", re.IGNORECASE)
-_YALE_LITTER = "DEADJOE"  # an editor's crash file, in the makers' own archive
 
 _NOTE, _DAMAGED = "not a photograph", "marked damaged by its makers"
 _AMBIENT, _POSED = "ambient frame with no light direction", "not the frontal pose"
@@ -37,10 +36,8 @@ def _base(file: str) -> str:
 
 def tree_entries(files: list[str], root: Path, mark: int | None, skipped: Skipped) -> list[Entry]:
     """The photographs among the files of a folder or zip. See `people` for `mark`."""
-    photos = []
-    for file in files:
-        is_photo = may_be_photograph(file) and _base(file) != _YALE_LITTER
-        (photos if is_photo else skipped[_NOTE]).append(file)
+    photos = [file for file in files if may_be_photograph(file)]
+    skipped[_NOTE] = [file for file in files if not may_be_photograph(file)]
     if not photos:
         raise ValueError(f"there are no photographs in {root}")
     if _mostly(_YALE_B, photos):

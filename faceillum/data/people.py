@@ -113,10 +113,10 @@ def _find_level(given: dict[str, list[Step]], root: Path, by_file: bool) -> Read
 
     if not folders:
         if not by_file or wrapped and len(_names(several)) == 1:
-            return _noting_dates(one_person, given, root)
+            return _noting_nobodies(one_person, given, root)
         counted = all(map(_COUNTED.fullmatch, _names(several)))
         if counted and (wrapped or paths != given):
-            return _noting_dates(one_person, given, root)
+            return _noting_nobodies(one_person, given, root)
         if wrapped:
             raise _two_ways(root, one_person, several)
         return several
@@ -138,14 +138,15 @@ def _repeat(folders: Reading, below: Reading) -> bool:
     return len(parents) > 1 and 2 * len(recurring) >= len(parents)
 
 
-def _noting_dates(one_person: Reading, given: dict[str, list[Step]], root: Path) -> Reading:
-    """Folders such as 2023 are taken for dates. Say so, as they could be people's numbers."""
-    dated = {}
+def _noting_nobodies(one_person: Reading, given: dict[str, list[Step]], root: Path) -> Reading:
+    """Say so if folders such as 2001 and 2002 were merged, as they could be people after all."""
+    passed: Reading = {}
     for file, path in given.items():
-        dated |= {file: step for step in path[1:-1] if _DATE.fullmatch(step.name)}
-    if len(_names(dated)) > 1:
+        if len(path) > 2 and _is_nobody(path[-2].name):
+            passed[file] = path[-2]
+    if len(_names(passed)) > 1:
         logging.getLogger("faceillum").warning(
-            "Read as %s. For %s.", some_of(_names(one_person), 1), _describe(root, dated)
+            "Read as %s. For %s.", some_of(_names(one_person), 1), _describe(root, passed)
         )
     return one_person
 

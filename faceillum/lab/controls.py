@@ -51,7 +51,10 @@ class Transfer(anywidget.AnyWidget):
     can_download = traitlets.Bool().tag(sync=True)
 
     def __init__(
-        self, on_start: Callable[[], None], on_upload: Callable[[list[Upload]], None], on_download: Callable[[], None]
+        self,
+        on_start: Callable[[], None],
+        on_upload: Callable[[list[Upload]], None],
+        on_download: Callable[[], None],
     ) -> None:
         super().__init__()
         self._on_start, self._on_upload, self._on_download = on_start, on_upload, on_download

@@ -1,7 +1,5 @@
 """Naming faces after the people of a gallery."""
 
-
-
 import pandas as pd
 
 from ..data.galleries import Gallery
@@ -23,7 +21,9 @@ class Matcher:
         enrolled = [row for row in rows if not row["error"]]
         if not enrolled:
             raise ValueError(f"no one could be enrolled: {rows[0]['file']}: {rows[0]['error']}")
-        self.failures = pd.DataFrame([row for row in rows if row["error"]], columns=["file", "error"])
+        self.failures = pd.DataFrame(
+            [row for row in rows if row["error"]], columns=["file", "error"]
+        )
         self.threshold = recognition.STRANGER_THRESHOLD if threshold is None else threshold
         self._stranger = recognition.UNKNOWN
         self._recognizer = recognition.Recognizer().fit(

@@ -23,10 +23,10 @@ from ..data.galleries import Gallery, read_gallery
 from ..data.people import some_of, split_mark
 from ..data.tables import write_table
 from . import parameters
+from .execution import SAID, STAGING
 from .outputs import LEDGERS, Outputs, written_by_runs
 from .parameters import as_names, as_path
 from .plots import use_style
-from .execution import SAID, STAGING
 
 SYNTHETIC = "synthetic"
 _REASONS_SAID = 10  # the table has them all

@@ -11,7 +11,17 @@ from typing import Any
 
 from ..data.people import as_name, split_mark
 
-PATHS = ("data", "photos", "gallery", "pose_data", "environment", "rig", "capture", "lights", "root")
+PATHS = (
+    "data",
+    "photos",
+    "gallery",
+    "pose_data",
+    "environment",
+    "rig",
+    "capture",
+    "lights",
+    "root",
+)
 _WHOLE_NUMBERS = {"n": (1, math.inf), "size": (1, math.inf)}
 _NUMBERS = {"threshold": (-1, 1), "strength": (0, 1), "ambient": (0, math.inf)}
 _NUMBER = r"[-+−]?\d+(?:\.\d+)?"

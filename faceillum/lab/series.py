@@ -24,7 +24,7 @@ def defaults(notebook: Path) -> dict[str, Any]:
 
 def select(names: list[str]) -> list[Path]:
     """Notebooks by number or name, or any other, such as a benchmark, by a path with a folder."""
-    known = {}
+    known: dict[str, Path] = {}
     for file in notebooks():
         known |= dict.fromkeys(
             [file.name[:2], file.name[:2].lstrip("0"), file.stem, file.name], file

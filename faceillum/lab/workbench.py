@@ -117,7 +117,10 @@ class Workbench:
         self.message, self.cards = Message(), ipywidgets.HTML()
         self._lay_out()
         self._connect()
-        self._offer_files(photos) if photos else self._offer({"a synthetic head": _sample})
+        if photos:
+            self._offer_files(photos)
+        else:
+            self._offer({"a synthetic head": _sample})
 
     def _lay_out(self) -> None:
         hint = ipywidgets.Label("Drag the lamp over the picture.")
@@ -143,7 +146,8 @@ class Workbench:
 
     @property
     def edit(self) -> Edit:
-        lamp = tuple(self.lamp.pad.value) if self.mode.value == _RELIGHT else None
+        azimuth, elevation = self.lamp.pad.value
+        lamp = (azimuth, elevation) if self.mode.value == _RELIGHT else None
         return Edit(lamp, self.strength.value, self.ambient.value)
 
     @property

@@ -85,7 +85,6 @@ def test_the_first_yale_set(tmp_path):
     assert fi.load_faces(tmp_path).people.tolist() == ["subject01", "subject01", "subject02"]
 
 
-
 def test_the_makers_own_extras_raise_no_warning(yale, caplog):
     save(yale / "yaleB30" / "yaleB30_P00_Ambient.pgm", np.zeros((48, 64)))
     for extra in ("WS_FTP.LOG", "DEADJOE", "yaleB30_P00.info", "yaleB30_P00A+050E-40.pgm.bad"):
@@ -149,7 +148,6 @@ def test_mat(tmp_path, convert):
     faces = fi.load_faces(tmp_path / "a.mat")
     np.testing.assert_allclose(faces.images, [square / 255] * 2, atol=1e-6)
     assert faces.people.tolist() == ["1", "12"]
-
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (60, 40), (55, 44), (112, 92)])

@@ -91,7 +91,6 @@ def test_a_huge_image_is_refused_by_its_header(tmp_path, side):
         fi.read_image(tmp_path / "huge.png")
 
 
-
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "deep.tif"])
 def test_every_orientation_agrees_with_pillow(tmp_path, name, orientation):

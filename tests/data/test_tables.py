@@ -72,7 +72,6 @@ def test_written_text_stays_text_and_numbers_stay_numbers(tmp_path):
     np.testing.assert_allclose(read_lights(tmp_path / "t.csv"), fi.direction([-30.5, 0, 5], 0))
 
 
-
 def test_notes_may_hold_quotes_and_lines(tmp_path):
     text = 'file,person,notes\na.png,x,"one\ntwo, three, four"\nb.png,y,6" tall\nc.png,z,"Z" said'
     (tmp_path / "list.csv").write_text(text)

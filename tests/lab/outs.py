@@ -36,5 +36,3 @@ def write_set(folder, faces, lights=True):
         folder / "list.csv", index=False
     )
     return str(folder / "list.csv")
-
-

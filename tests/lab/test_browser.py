@@ -120,7 +120,9 @@ class Tab:
         self.page.reload()
 
     def assert_no_trouble(self):
-        red_boxes = self.page.locator("[data-mime-type='application/vnd.jupyter.stderr'], mjx-merror")
+        red_boxes = self.page.locator(
+            "[data-mime-type='application/vnd.jupyter.stderr'], mjx-merror"
+        )
         assert not red_boxes.all_inner_texts()
         assert not self.page.locator(".widget-html [style*='jp-error']").all_inner_texts()
         self.page.wait_for_function("!document.body.innerText.includes('Loading widget')")
@@ -128,7 +130,9 @@ class Tab:
 
     def screenshot(self):
         if folder := os.environ.get("FACEILLUM_SCREENSHOTS"):
-            height = self.page.locator(".jp-Notebook .jp-WindowedPanel-inner").bounding_box()["height"]
+            height = self.page.locator(".jp-Notebook .jp-WindowedPanel-inner").bounding_box()[
+                "height"
+            ]
             self.page.set_viewport_size({"width": 1200, "height": int(height) + 200})
             self.page.locator(".jp-Cell").first.scroll_into_view_if_needed()
             self.page.wait_for_timeout(1000)

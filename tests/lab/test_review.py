@@ -14,6 +14,7 @@ from faceillum.data import portrait
 from faceillum.lab import Matcher, Run, identity_table, light_table, review_photos, yaw_table
 from faceillum.lab.batches import Result, results
 from faceillum.portraits import relight_faces
+from faceillum.portraits.models import ModelsMissingError
 
 from ..conftest import save
 from .outs import contents, table
@@ -111,6 +112,14 @@ def test_an_unforeseen_error_fails_one_photograph_by_name(tmp_path):
     assert pd.DataFrame(one.rows[0] for one in found).error.tolist() == ["KeyError: 'a.png'", ""]
 
 
+def test_a_worker_with_no_models_stops_the_batch(album):
+    def work(name, file):
+        raise ModelsMissingError("the face models are not here")
+
+    with pytest.raises(ModelsMissingError):
+        list(results({"a": album / "wall.png", "b": album / "wall.png"}, work))
+
+
 @pytest.mark.slow
 def test_memory_is_flat(tmp_path, photo):
     def peak(count):
@@ -123,6 +132,6 @@ def test_memory_is_flat(tmp_path, photo):
 
     file = save(tmp_path / "a.jpg", photo / 255)
     peak(2)
-    few = peak(24)
+    few = peak(12)
     # Keeping only each photograph's float copy would take twice this allowance.
-    assert peak(120) - few < 96 * photo.size * 2
+    assert peak(60) - few < 48 * photo.size * 2

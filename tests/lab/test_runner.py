@@ -50,7 +50,11 @@ def test_the_series_is_numbered_and_holds_no_benchmark():
 def test_a_notebook_runs_in_this_python_and_leaves_no_bar(tmp_path, tiny, monkeypatch):
     other = tmp_path / "jupyter" / "kernels" / "python3"
     other.mkdir(parents=True)
-    spec = {"argv": [str(tmp_path / "another-python")], "display_name": "Other", "language": "python"}
+    spec = {
+        "argv": [str(tmp_path / "another-python")],
+        "display_name": "Other",
+        "language": "python",
+    }
     (other / "kernel.json").write_text(json.dumps(spec))
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "jupyter"))
     monkeypatch.setenv("JUPYTER_PREFER_ENV_PATH", "0")
@@ -58,7 +62,10 @@ def test_a_notebook_runs_in_this_python_and_leaves_no_bar(tmp_path, tiny, monkey
     main(["run", tiny, "--out", str(tmp_path / "out")])
     assert table(tmp_path / "out", "tiny_score").python.item() == sys.executable
     outputs = nbformat.read(tmp_path / "out" / "tiny.ipynb", 4).cells[-1].outputs
-    assert [output.data for output in outputs] == [{"text/plain": ""}, {"text/plain": "[None, None]"}]
+    assert [output.data for output in outputs] == [
+        {"text/plain": ""},
+        {"text/plain": "[None, None]"},
+    ]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +160,16 @@ def test_photographs_and_a_set_with_no_lights(tmp_path, faces, album, capsys):
 def test_a_cluster_gives_the_same_outputs(tmp_path, album):
     from distributed import Client, LocalCluster, get_task_stream
 
-    arguments = ["run", "02", "10", "--photos", str(album), "-p", "gallery", str(album / "été 2024")]
+    arguments = [
+        "run",
+        "02",
+        "10",
+        "--photos",
+        str(album),
+        "-p",
+        "gallery",
+        str(album / "été 2024"),
+    ]
     arguments += ["-p", "people", "synthetic01,synthetic02,synthetic03", "-p", "lamps", "-45,20"]
     here, there = tmp_path / "here", tmp_path / "there"
     main([*arguments, "--out", str(here)])
