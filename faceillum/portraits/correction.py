@@ -41,6 +41,7 @@ def shading_error(
     reach = np.ones((2 * round(_MISPLACED * CM) + 1,) * 2)
     step = blur(cv2.morphologyEx(level, cv2.MORPH_GRADIENT, reach), 0.3 * CM)
     variance = (_ANYWHERE + _AT_EDGES * step**2 + _IN_SHADOW * np.minimum(level, 0) ** 2) * skin
+    variance *= 1 - 0.9 * np.maximum(stage.eyes, stage.mouth)  # their whites are no highlights
     shared = _SHARED_BARE + _SHARED_ELSEWHERE * (1 - stage.bare) ** 2
 
     twin_variance = sample(variance + _ONE_SIDED / (skin**2 + 0.01), stage.mirror)

@@ -13,8 +13,9 @@ MASK_SIZE = 256
 _GUIDE_RADIUS, _GUIDE_NOISE = 3, 3e-4  # of the filter that moves an outline onto the image's edges
 _OUTLINE = (0.4, 0.65)  # the probabilities between which the background gives way to the person
 _MISSED = 0.7  # a mask that covers less of the fitted face than this has missed the person
-_UNLIKE = (0.04, 0.14)  # distances in sRGB, from a colour that is the background's to one that is not
-_SURE_IN_MASK, _SURE_IN_HEAD = (2, 5), (0.4, 1.2)  # centimetres inside each
+_UNLIKE = (0.04, 0.14)  # distances in sRGB, from the wall's colour to surely another
+# Centimetres inside each, from which a pixel is the person whatever its colour.
+_SURE_IN_MASK, _SURE_IN_HEAD, _SURE_IN_FACE = (3, 7), (1.5, 3), (0.3, 1)
 
 
 def person_mask(photo: np.ndarray, frame: Frame) -> np.ndarray:
@@ -41,6 +42,7 @@ def person_matte(
     unlike = ramp(np.sqrt(np.einsum("ijk,ijk->ij", gap, gap)), *_UNLIKE)
     in_mask, in_head = depth_in(~wall) / cm, depth_in(head & (likely > 0.5)) / cm
     sure = np.maximum(ramp(in_mask, *_SURE_IN_MASK), ramp(in_head, *_SURE_IN_HEAD))
+    sure = np.maximum(sure, ramp(depth_in((face > 0.1) & (likely > 0.5)) / cm, *_SURE_IN_FACE))
     kept = np.maximum(unlike, sure)
     # Away from the outline, stray pixels of the wall's colour would be specks in the hair.
     return matte * (kept + ramp(in_mask, 0.7, 1.5) * (blur(kept, 0.4 * cm) - kept))

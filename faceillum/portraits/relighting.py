@@ -100,7 +100,7 @@ def _bounded(
     warming = cv2.transform(thrice(lift * shader.skin), np.diag(-_WARMTH * redness))
     hue = shader.hue * shading
     hue /= thrice(hue @ LUMA)
-    undone = 0.7 * np.maximum(lift, 0) - 1.5 * shader.bright * shader.skin * np.minimum(lift, 0)
+    undone = np.maximum(lift, 0) - 1.2 * shader.bright * shader.skin * np.minimum(lift, 0)
     pull = _PULL * (1 - np.exp(-undone)) * (1 - stage.eyes) * (1 - stage.mouth)
     return ratio + thrice(lift - ratio @ LUMA) + warming, hue, pull
 

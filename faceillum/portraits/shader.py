@@ -23,6 +23,7 @@ _BLACK = 0.02  # of well-lit skin: darker values are mostly noise and flare
 # Logarithms of the ratios to the model, from what is surely not skin to what surely is.
 _SKIN_BRIGHTNESS, _SKIN_HUE = (1.55, 0.7), (0.85, 0.4)
 _FACE_ANYWAY = 0.8  # a beard or paint follows the face's relief too
+_TEETH = 0.7  # the model has none, and its lips' shadow would turn them grey
 _NEW_LIGHT = 0.25  # an RMS logarithm of new shading over old, from which the old is wholly removed
 
 
@@ -36,7 +37,7 @@ class Shader:
         self._openness, self._usual = thrice(stage.openness), thrice(stage.usual)
         sharp = self._sharp(estimate.lighting, gloss=1)
         self.skin = self._skin_likeness(sharp)
-        self._detail = thrice((1 - _BOUNCE) * self.skin)
+        self._detail = thrice((1 - _BOUNCE) * self.skin * (1 - _TEETH * stage.mouth))
         self.modelled = self._settled(sharp)
 
         unexplained = self._unexplained(self.modelled)

@@ -28,7 +28,8 @@ MOST_LAMPS = 5000
 _RAYS = 24  # for the softest light; they are shared among its lamps by their strengths
 _RAYS_AT_ONCE = 64
 _PROBE_LAMPS, _PROBE_SHAPE = 48, (48, 96)
-_ROUGHNESS = 0.3  # of skin, in the GGX model of gloss
+_ROUGHNESS, _REFLECTANCE = 0.3, 0.028  # of skin, in the GGX model of gloss
+_GRAZING = 0.35  # gloss grows toward the outline, until the normal's z falls to this
 _GOLDEN_TURN = math.pi * (3 - math.sqrt(5))
 
 
@@ -179,14 +180,18 @@ def shade(surface: Surface, lighting: Lighting, sheen: ArrayLike = 0) -> np.ndar
 def highlights(normals: np.ndarray, lights: np.ndarray, images: np.ndarray) -> np.ndarray:
     """The shine (K, P) of unit lights on normals (3, P), where their matte images are not black."""
     halfway = unit(lights + 1.0001 * FRONTAL).astype(np.float32)
-    return _lobes(halfway @ normals, images)
+    fresnel = 1 + (1 / _REFLECTANCE - 1) * (1 - halfway[:, 2]) ** 5  # Schlick's, relative to head-on
+    return _lobes(halfway @ normals, images, fresnel, 1 / np.maximum(normals[2], _GRAZING))
 
 
 @compiled(fastmath=True)
-def _lobes(cosines: np.ndarray, images: np.ndarray) -> np.ndarray:
+def _lobes(
+    cosines: np.ndarray, images: np.ndarray, of_light: np.ndarray, of_pixel: np.ndarray
+) -> np.ndarray:
     one, narrowness = np.float32(1), np.float32(_ROUGHNESS**-2 - 1)
     for k in range(len(cosines)):
         for p in range(cosines.shape[1]):
             falloff = one + narrowness * (one - cosines[k, p] * cosines[k, p])
-            cosines[k, p] = min(np.float32(3) * images[k, p], one) / (falloff * falloff)
+            lit = min(np.float32(3) * images[k, p], one)
+            cosines[k, p] = lit * of_light[k] * of_pixel[p] / (falloff * falloff)
     return cosines
