@@ -34,7 +34,7 @@ def test_one_pass(tmp_path, album, pair, capsys):
     (folder / "loop.jpg").symlink_to("loop.jpg")
     shutil.copytree(album / "été 2024", tmp_path / "known" / "Eileen")
     run = Run("10", tmp_path / "out")
-    matcher = Matcher(run.gallery(tmp_path / "known"), aligned=False)
+    matcher = Matcher(run.gallery(tmp_path / "known"), aligned=False, threshold=0.3)
     review = review_photos(run.photos(folder), run, matcher=matcher)
 
     two = review.faces[review.faces.file == "pair.png"]
