@@ -1,31 +1,21 @@
 """The manual's figures for cones, on yaleB01-10, who had no part in tuning."""
 
-from pathlib import Path
-
 import pandas as pd
 import pytest
 
-from faceillum.lab.execution import run
+from faceillum.lab.runner import main
 
 pytestmark = pytest.mark.slow
-BENCHMARKS = Path(__file__).parents[2] / "notebooks" / "benchmarks"
 
 
-def tables(notebook, parameters, out):
-    run([str(notebook)], parameters, out)
-    return lambda name: pd.read_csv(next(out.glob(f"tables/*_{name}.csv")))
+@pytest.fixture
+def recognition(benchmark_tables):
+    return benchmark_tables("recognition")
 
 
-@pytest.fixture(scope="module")
-def recognition(real_data, tmp_path_factory):
-    out = tmp_path_factory.mktemp("recognition")
-    return tables(BENCHMARKS / "recognition.ipynb", {"root": str(real_data)}, out)
-
-
-@pytest.fixture(scope="module")
-def lights(real_data, tmp_path_factory):
-    out = tmp_path_factory.mktemp("lights")
-    return tables(BENCHMARKS / "lights.ipynb", {"root": str(real_data)}, out)
+@pytest.fixture
+def lights(benchmark_tables):
+    return benchmark_tables("lights")
 
 
 def totals(table):
@@ -33,7 +23,8 @@ def totals(table):
 
 
 def test_the_toy_example_finds_the_papers_answer(real_data, tmp_path):
-    winners = tables("03", {"data": str(real_data / "CroppedYale")}, tmp_path)("winners")
+    main(["run", "03", "--data", str(real_data / "CroppedYale"), "--out", str(tmp_path)])
+    winners = pd.read_csv(tmp_path / "tables" / "03_winners.csv")
     ranks = winners["paper's rank"].dropna()
     assert len(ranks) == 10 and sum(ranks == 1) >= 7 and ranks.max() <= 10
 
