@@ -10,6 +10,7 @@ from scipy import fft, ndimage
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ..core.compiled import compiled
+from .photographs import bounds
 
 _LEAST_FACING = 0.03  # n.z: the slope of a normal that grazes more than this is noise
 _TOLERANCE, _MOST_STEPS = 1e-5, 60
@@ -23,7 +24,7 @@ def integrate(normals: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray
     step, counts for little. Parts that do not touch each start at 0.
     """
     inside = np.ones(normals.shape[:2], bool) if mask is None else mask
-    box = ndimage.find_objects(inside.view(np.uint8))[0]
+    box = bounds(inside)
     height = np.zeros(inside.shape, np.float32)
     height[box] = _solve(*_equations(normals[box], inside[box]))
     parts, count = ndimage.label(inside)

@@ -14,7 +14,7 @@ _SHADOW = 0.1  # of a pixel's brightest value
 _EVEN = 0.005  # flashes whose gains spread less than this are left alone
 _STEADIER = 0.9  # moving the photographs must leave at most this share of the noise
 _FARTHEST_DRIFT = 0.06  # of the frame's height
-_LOOKS_LIKE_DRIFT = 0.06  # the share of the misfit's energy that a shift must explain
+_LOOKS_LIKE_DRIFT = 0.09  # the share of the misfit's energy that a shift must explain
 
 
 def matte_weights(values: np.ndarray, clipped: np.ndarray) -> np.ndarray:

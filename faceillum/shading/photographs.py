@@ -69,10 +69,9 @@ class Photographs:
         size = min(_BATCH_PIXELS, 1 + _BATCH_VALUES // len(self))
         return np.split(pixels, range(size, len(pixels), size))
 
-    def small(self) -> np.ndarray:
-        """Grey copies (K, h, w) that are quick to work on."""
-        step = max(1, (self.shape[0] * self.shape[1] / _SMALL_PIXELS) ** 0.5)
-        shape = tuple(max(1, round(side / step)) for side in self.shape)
+    def small(self, pixels: int = _SMALL_PIXELS) -> np.ndarray:
+        """Grey copies (K, h, w) of at most about this many pixels, which are quick to work on."""
+        shape = shape_within(self.shape, pixels)
         return np.array([to_gray(resize(image, shape), 1) for image in self.images])
 
     def foreground(self) -> np.ndarray:
@@ -104,6 +103,12 @@ def as_mask(mask: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     if picture.max() <= 0:
         raise ValueError("the mask is empty: it must be white, or True, on the object")
     return picture > picture.max() / 2
+
+
+def shape_within(shape: tuple[int, ...], pixels: int) -> tuple[int, ...]:
+    """Rows and columns, shrunk in proportion if they make more than this many pixels."""
+    step = max(1, (shape[0] * shape[1] / pixels) ** 0.5)
+    return tuple(max(1, round(side / step)) for side in shape[:2])
 
 
 def bounds(mask: np.ndarray) -> tuple[slice, slice]:

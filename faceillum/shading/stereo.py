@@ -95,6 +95,8 @@ def _recover(
 
 
 def _checked_lights(lights: ArrayLike, count: int) -> np.ndarray:
+    if lights is None:
+        raise ValueError("there are no lights: lights_from_sphere or lights_from_face finds them")
     vectors = as_lights(lights).reshape(-1, 3)
     if len(vectors) != count:
         raise ValueError(f"{count} images do not match {len(vectors)} lights")

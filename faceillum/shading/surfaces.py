@@ -1,6 +1,7 @@
 """An object's shape and albedo, as one camera sees them (notebooks 01 and 11)."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,6 +56,28 @@ class Surface:
         if color is not None:
             color = resize_inside(color, self.mask, shape)
         return Surface(albedo, unit(normals), height * scale, mask, color)
+
+    def save(self, path: str | Path) -> None:
+        """Write everything, exactly, as a NumPy .npz. A failure leaves any older file as it was."""
+        from . import storage
+
+        storage.save(self, Path(path).expanduser())
+
+    @staticmethod
+    def load(path: str | Path) -> "Surface":
+        """Read what `save` wrote."""
+        from . import storage
+
+        return storage.load(Path(path).expanduser())
+
+    def export(self, path: str | Path, pixel_size: float = 1) -> list[Path]:
+        """Write a coloured .ply, .obj or .glb mesh, or 16-bit .png maps, and list the files.
+
+        x is right, y up and z to the camera. A pixel is `pixel_size` units wide.
+        """
+        from . import storage
+
+        return storage.export(self, Path(path).expanduser(), pixel_size)
 
 
 def resize_inside(image: np.ndarray, mask: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray:
