@@ -13,9 +13,9 @@ from ..core.colour import to_linear, to_srgb
 from ..core.directions import coplanar
 from ..shading.calibration import lights_from_sphere
 from ..shading.materials import Pixels, learn
-from ..shading.photographs import Photographs, as_mask
+from ..shading.photographs import CLIPPED, Photographs, as_mask, sample_of
 from .capture_folders import Lamps, Layout, lamps_in_names, layout_of, read_lamps, subfolders
-from .images import ImageFile, open_image
+from .images import ImageFile, failures_named, open_image
 
 MAX_CAPTURE_BYTES = 2**34  # of all the photographs, at 16 bits
 _FOR_DISPLAY = ("JPEG", "MPO", "HEIF", "AVIF", "WEBP")
@@ -56,8 +56,10 @@ def read_capture(
     lamps = _lamps(layout, None if lights is None else _existing(lights), notes)
     if unlisted := [photo.name for photo in layout.photos if photo not in lamps.photos]:
         notes.append(f"Left out, with no light listed: {', '.join(unlisted)}")
-    images, for_display = _read(lamps.photos + ([layout.room] if layout.room else []), notes)
-    room = images.pop() if len(images) > len(lamps.photos) else None
+    if layout.room and layout.room.name.lower().startswith("yaleb"):
+        layout.room = None  # Yale B's are black, and most are not cropped
+    images, for_display = _read(lamps.photos + ([layout.room] if layout.room else []))
+    room = images.pop() if layout.room else None
     mask = _mask(layout.mask, images[0].shape[:2]) if layout.mask else None
     notes.append(f"Mask: {layout.mask.name if layout.mask else 'none; a black backdrop is left out'}")
 
@@ -133,11 +135,11 @@ def _lamps(layout: Layout, source: Path | None, notes: list[str]) -> Lamps:
             f"{layout.folder.name} has {len(layout.photos)}: each lamp needs one of each"
         )
     notes.append(f"Lights: from the mirror ball in {source.name}")
-    images = _read(ball.photos, notes)[0]
+    images = _read(ball.photos)[0]
     return Lamps(layout.photos, lights_from_sphere(images, _mask(outline, images[0].shape[:2])))
 
 
-def _read(paths: list[Path], notes: list[str]) -> tuple[list[np.ndarray], bool]:
+def _read(paths: list[Path]) -> tuple[list[np.ndarray], bool]:
     """The files' pixels on one scale, and whether the files say that they are for display."""
     images: list[np.ndarray] = []
     kinds = {}
@@ -212,9 +214,9 @@ def _misfit(
     """How far sampled values lie from their materials under an encoding, in the files' own units."""
     dark = 0 if room is None else to_gray(_linear(room, encoding), 1)
     values = to_gray(_linear(stored, encoding), 1) - dark
-    palette, strengths, _ = learn(values, clipped, lights)
-    pixels = Pixels.of(values, clipped, strengths)
-    predicted = palette.fit(pixels).predictions * pixels.level * strengths[:, None]
+    palette, lamps, _ = learn(values, clipped, lights)
+    pixels = Pixels.of(values, clipped, lamps)
+    predicted = palette.fit(pixels).predictions * pixels.level * lamps.strengths[:, None]
     encode = to_srgb if encoding == "srgb" else np.asarray
     return float(np.median(np.abs(encode(values + dark) - encode(predicted + dark))))
 

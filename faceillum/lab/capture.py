@@ -1,6 +1,7 @@
 """What notebook 11 does with a capture: its lights, its report, its pictures and its files."""
 
 import dataclasses
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..core.colour import to_linear, to_srgb
 from ..core.directions import FRONTAL, angle_between, angles, from_polar, unit
 from ..core.filters import unit_rows
 from ..core.warps import resize
-from ..cones.residual import spanning_rays
+from ..cones.spanning import spanning_rays
 from ..data.captures import Capture, read_capture
 from ..portraits.calibration import lights_from_face
 from ..portraits.sightings import NoFaceError
@@ -77,6 +78,7 @@ class Inspection:
         self.surface = Surface(*layers, mask[box], colour).resized(shape)
         self.mask = np.asarray(self.surface.mask)
         self.files, self.lights = capture.files, np.asarray(capture.lights)
+        self.directions = unit(self.lights)
         self.photos = np.array([to_float(resize(image[box], shape), 1) for image in capture.images])
         self._gray = np.array([to_gray(photo, 1) for photo in self.photos]) * self.mask
         self._mesh = to_mesh(self.surface, _SHOWN_PIXELS)
@@ -101,19 +103,23 @@ class Inspection:
         """The mesh, with its front turned by these degrees to the picture's left, and up."""
         return self._shown(self._white * view(self._mesh, Pose(yaw, pitch, 0), _VIEW_SIDE))
 
-    def residual(self, index: int) -> np.ndarray:
+    def _residual(self, index: int) -> np.ndarray:
         """A photograph minus its matte render at the best strength, in shares of their level."""
         photo, matte = self._gray[index], self._matte[index]
         lit = self._lit(index)
-        gain = np.median(photo[lit] / matte[lit])
+        gain = np.median(photo[lit] / (matte[lit] + 1e-12))
         return (photo - gain * matte) / max(np.median(photo[lit] + matte[lit]) / 2, 1e-12)
+
+    def difference(self, index: int) -> np.ndarray:
+        """A picture of the residual: mid-grey is none, and white is 50% too bright."""
+        return np.clip(0.5 + self._residual(index), 0, 1)
 
     def report(self) -> pd.DataFrame:
         """Each photograph's stated light, its residual, and the lamp that it shows by itself."""
         stated = self.lights
         shown = np.array([self._shown_light(index) for index in range(len(stated))])
         residuals = np.array(
-            [np.median(np.abs(self.residual(k)[self._lit(k)])) for k in range(len(stated))]
+            [np.median(np.abs(self._residual(k)[self._lit(k)])) for k in range(len(stated))]
         )
         residuals, errors = 100 * residuals, angle_between(shown + 1e-12, stated)
         strengths = np.linalg.norm(shown, axis=1) / np.linalg.norm(stated, axis=1)

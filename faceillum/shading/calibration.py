@@ -10,7 +10,7 @@ from ..core.arrays import to_gray
 from ..core.directions import FRONTAL, unit
 from ..core.filters import blur
 from .matte import least_squares, matte_weights
-from .photographs import Photographs, as_mask, bounds
+from .photographs import CLIPPED, Photographs, as_mask, bounds
 
 _ROUND = 0.95  # the share of a ball's mask that must lie within its circle
 _LARGEST_GLINT = 0.08  # of the ball's area; a matte ball's bright side is far larger
@@ -101,7 +101,7 @@ def _factorise(values: np.ndarray, normals: np.ndarray) -> tuple[np.ndarray, np.
             "the lights cannot be found: that needs three images or more, with the light moved "
             "well to the sides and also up or down"
         )
-    lit = matte_weights(values, (values > 0.98) & (values <= 1))
+    lit = matte_weights(values, (values > CLIPPED) & (values <= 1))
     weights, field = lit, normals
     for _ in range(_FACTOR_ROUNDS):
         lights = least_squares(values.T, weights.T, field)

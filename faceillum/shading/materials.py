@@ -30,7 +30,17 @@ _OVERSHOOT = 1.5  # pixels lag behind their material, so it moves further than t
 _WORTH_A_MATERIAL = 0.1  # the fall in log squared error that earns one more, under 24 lights
 _WORTH_GLOSS = 0.05  # the fall in log misfit that earns leaving Lambert's law
 _SYSTEMATIC = 0.15  # the share of a misfit that averaging over pixels does not remove
+_BAD_FRAME = 1.5  # times the usual photograph's error, beyond which one is discounted
+_LEAST_ERROR = 0.3  # misfits: a smaller usual error is no standard to hold a photograph to
+_FEWEST_TO_OUTVOTE = 6  # photographs; among fewer, a bad one spreads its error over all
 _UNEVEN = 0.03  # lamps whose strengths were this far off have misled the choice of materials
+
+
+class Lamps(NamedTuple):
+    """Each lamp's strength (K,), and how far its photograph is trusted (K,), up to 1."""
+
+    strengths: np.ndarray
+    trust: np.ndarray
 
 
 class Pixels(NamedTuple):
@@ -41,10 +51,11 @@ class Pixels(NamedTuple):
     level: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, clipped: np.ndarray, strengths: np.ndarray) -> "Pixels":
-        values = np.maximum(values, 0) / strengths.astype(np.float32)[:, None]
+    def of(cls, values: np.ndarray, clipped: np.ndarray, lamps: Lamps) -> "Pixels":
+        values = np.maximum(values, 0) / lamps.strengths.astype(np.float32)[:, None]
         bright = np.sort(values.T.copy())[:, int(0.7 * len(values))]
         trust = np.where((values > _SHADOW * bright) & ~clipped, np.float32(1), _DOUBT)
+        trust *= lamps.trust[:, None]
         level = ((np.sqrt(values) * trust).sum(0) / trust.sum(0)) ** 2 + np.float32(1e-20)
         return cls(values / level, trust, level)
 
@@ -95,7 +106,7 @@ class Palette:
 
 class Learnt(NamedTuple):
     palette: Palette
-    strengths: np.ndarray  # (K,) the lamps', as the photographs show them
+    lamps: Lamps
     log_misfit: float  # of the materials alone, which leaves every pixel three unknowns
 
 
@@ -103,15 +114,16 @@ def learn(values: np.ndarray, clipped: np.ndarray, lights: np.ndarray) -> Learnt
     """The materials and lamps that explain a sample of values (K, P). Lambert's law wins a tie."""
     given = np.linalg.norm(lights, axis=1)
     directions = (lights / given[:, None]).astype(np.float32, order="C")
+    stated = Lamps(given, np.ones(len(lights)))
     lambert = Palette(np.array([Material()]), directions, _FIXED)
     if len(lights) == 3:  # three values fit any material and any strengths
-        return Learnt(lambert, given, 0)
+        return Learnt(lambert, stated, 0)
     sample = _Sample(values, clipped, directions, given)
-    matte = sample.adapt(lambert, given)
+    matte = sample.adapt(lambert, stated)
     candidates = Palette(_candidates(), directions)
-    glossy = sample.adapt(sample.choose(candidates, given), given)
-    if np.log(glossy.strengths / given).std() > _UNEVEN:
-        glossy = sample.adapt(sample.choose(candidates, glossy.strengths), glossy.strengths)
+    glossy = sample.adapt(sample.choose(candidates, stated), stated)
+    if np.log(glossy.lamps.strengths / given).std() > _UNEVEN or glossy.lamps.trust.min() < 0.1:
+        glossy = sample.adapt(sample.choose(candidates, glossy.lamps), glossy.lamps)
     return glossy if glossy.log_misfit < matte.log_misfit - _WORTH_GLOSS else matte
 
 
@@ -157,12 +169,12 @@ class _Sample(NamedTuple):
     lights: np.ndarray
     given: np.ndarray  # the lamps' strengths, as the user states them
 
-    def under(self, strengths: np.ndarray) -> Pixels:
-        return Pixels.of(self.values, self.clipped, strengths)
+    def under(self, lamps: Lamps) -> Pixels:
+        return Pixels.of(self.values, self.clipped, lamps)
 
-    def choose(self, candidates: Palette, strengths: np.ndarray) -> Palette:
+    def choose(self, candidates: Palette, lamps: Lamps) -> Palette:
         """The few candidates that together match the sample best, chosen greedily."""
-        pixels = self.under(strengths)
+        pixels = self.under(lamps)
         shape = -1, len(candidates.materials), len(_NORMALS)
         best = [candidates.explained(pixels, part).reshape(shape).max(2) for part in _parts(pixels)]
         energies = (pixels.trust * pixels.values).sum(0)[:, None] + 1e-12
@@ -177,10 +189,10 @@ class _Sample(NamedTuple):
             chosen.append(with_each.argmin())
         return Palette(candidates.materials[chosen], self.lights)
 
-    def adapt(self, palette: Palette, strengths: np.ndarray) -> Learnt:
+    def adapt(self, palette: Palette, lamps: Lamps) -> Learnt:
         """Fit the pixels, move each material to its pixels' median, correct the lamps; repeat."""
         materials, stray = palette.materials.copy(), palette.stray
-        pixels = self.under(strengths)
+        pixels = self.under(lamps)
         states, kinds = palette.match(pixels)
         for _ in range(_ROUNDS):
             fit = _improve(pixels, self.lights, states, materials[kinds], stray, _STEPS_IN_A_ROUND)
@@ -188,11 +200,20 @@ class _Sample(NamedTuple):
                 lag = np.median(states[3:8, kinds == kind], axis=1) - materials[kind, :5]
                 moved = materials[kind, :5] + _OVERSHOOT * lag
                 materials[kind, :5] = moved.clip(LOWEST[3:], HIGHEST[3:])
-            gains = _log_gains(pixels, fit, self.lights, np.log(strengths / self.given))
-            strengths = self.given * np.exp(gains)
-            pixels = self.under(strengths)
+            gains = _log_gains(pixels, fit, self.lights, np.log(lamps.strengths / self.given))
+            lamps = Lamps(self.given * np.exp(gains), _frame_trust(pixels, fit))
+            pixels = self.under(lamps)
         misfits = Palette(materials, self.lights, _FIXED).fit(pixels).misfits
-        return Learnt(Palette(materials, self.lights, stray), strengths, np.log(misfits).mean())
+        return Learnt(Palette(materials, self.lights, stray), lamps, np.log(misfits).mean())
+
+
+def _frame_trust(pixels: Pixels, fit: Fit) -> np.ndarray:
+    """Weights (K,) that discount a photograph that fits much worse than the others."""
+    if len(pixels.values) < _FEWEST_TO_OUTVOTE:
+        return np.ones(len(pixels.values))
+    errors = np.median(np.abs(pixels.values - fit.predictions) / fit.misfits, axis=1)
+    bearable = _BAD_FRAME * max(float(np.median(errors)), _LEAST_ERROR)
+    return (bearable / np.maximum(errors, bearable)) ** 2
 
 
 def _log_gains(pixels: Pixels, fit: Fit, lights: np.ndarray, so_far: np.ndarray) -> np.ndarray:

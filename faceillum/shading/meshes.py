@@ -53,7 +53,8 @@ def to_mesh(surface: Surface, most_vertices: int) -> Mesh:
 def view(mesh: Mesh, pose: Pose, side: int) -> np.ndarray:
     """A linear RGB picture of the mesh, turned about its middle and lit from the camera."""
     centred = mesh.vertices - (mesh.vertices.min(0) + mesh.vertices.max(0)) / 2
-    scale = (side - 1) / 2 / np.linalg.norm(centred, axis=1).max()
+    reach = max(np.hypot(centred[:, 0], centred[:, 2]).max(), 1.1 * centred[:, 1].max())
+    scale = (side - 1) / 2 / reach
     points = scale * (centred @ pose.rotation.T) * [1, -1, 1] + [(side - 1) / 2, (side - 1) / 2, 0]
     facing = np.maximum(mesh.normals @ pose.rotation[2], 0)[:, None]
     raster = rasterise(points, mesh.triangles, (side, side))

@@ -10,7 +10,8 @@ from scipy import ndimage
 from ..core.arrays import as_photo, require_light, samples, to_float, to_gray, white_level
 from ..core.warps import apply, resize, sample
 
-_CLIPPED = 0.98  # of white; compression and rounding leave clipped values a little under it
+CLIPPED = 0.98  # of white; compression and rounding leave clipped values a little under it
+_SAMPLE = 768  # pixels: enough to learn materials and lamps from
 _SMALL_PIXELS = 40_000  # an aligned face fits
 _BATCH_VALUES, _BATCH_PIXELS = 400_000, 16_384  # what a thread works on at once
 
@@ -40,7 +41,7 @@ class Photographs:
             to_float(require_light(image, f"image {index}").max(keepdims=True), 1).max()
             for index, image in enumerate(self.images)
         ]
-        self.white = _CLIPPED if max(peaks) <= 1 else np.inf  # renders can pass 1, and never clip
+        self.white = CLIPPED if max(peaks) <= 1 else np.inf  # renders can pass 1, and never clip
         self.in_colour = self.images[0].ndim == 3
         self.drifts: np.ndarray | None = None
 
@@ -103,6 +104,12 @@ def as_mask(mask: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
     if picture.max() <= 0:
         raise ValueError("the mask is empty: it must be white, or True, on the object")
     return picture > picture.max() / 2
+
+
+def sample_of(mask: np.ndarray) -> np.ndarray:
+    """The flat indices of some of a mask's pixels: scattered, but always the same."""
+    pixels = np.flatnonzero(mask)
+    return np.random.default_rng(0).choice(pixels, min(_SAMPLE, len(pixels)), replace=False)
 
 
 def shape_within(shape: tuple[int, ...], pixels: int) -> tuple[int, ...]:

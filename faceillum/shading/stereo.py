@@ -20,10 +20,8 @@ from .face_priors import is_face
 from .heights import integrate, integrate_capped
 from .materials import Learnt, Pixels, learn
 from .matte import MatteFit, least_squares, matte_weights, steady
-from .photographs import Photographs, as_mask
+from .photographs import Photographs, as_mask, sample_of
 from .surfaces import Surface
-
-_SAMPLE = 768  # pixels that the materials are learnt from
 
 # What is assumed of an aligned face, and of nothing else.
 _NARROW = 20  # degrees: among lights this frontal, gloss or a stronger flash looks like a tilt
@@ -118,8 +116,7 @@ def _enlarged(drifts: np.ndarray, small: tuple[int, ...], large: tuple[int, ...]
 
 def _learn(photos: Photographs, lights: np.ndarray, mask: np.ndarray) -> Learnt:
     """The materials and lamps. Drifts that fit those no better only chased highlights, and go."""
-    pixels = np.flatnonzero(mask)
-    chosen = np.random.default_rng(0).choice(pixels, min(_SAMPLE, len(pixels)), replace=False)
+    chosen = sample_of(mask)
 
     def from_sample() -> Learnt:
         sample = photos.at(chosen)
@@ -136,12 +133,12 @@ def _learn(photos: Photographs, lights: np.ndarray, mask: np.ndarray) -> Learnt:
 
 
 def _glossy_solver(learnt: Learnt) -> Solver:
-    palette, strengths, _ = learnt
+    palette, lamps, _ = learnt
 
     def solve(
         values: np.ndarray, clipped: np.ndarray, _: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        pixels = Pixels.of(values, clipped, strengths)
+        pixels = Pixels.of(values, clipped, lamps)
         fit = palette.fit(pixels)
         diffuse = fit.states[:3] * np.maximum(1 - fit.states[3], 1e-3)
         # A highlight has the lamp's colour, so colour comes from the values that have least of it.

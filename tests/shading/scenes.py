@@ -21,6 +21,8 @@ class Material(NamedTuple):
     coat: float = 0  # how much of a smooth coat's Fresnel loss the diffuse light suffers
     rough: float = 0  # Oren and Nayar's sigma
     beckmann: bool = False  # or else GGX
+    wrap: float = 0  # how far light under the surface reaches past the shadow's edge
+    sheen: float = 0  # fuzz, which is bright toward the outline
 
 
 MATERIALS = {
@@ -31,6 +33,9 @@ MATERIALS = {
     "eggshell": Material(0.3, ((0.03, 0.4), (0.01, 0.15)), coat=0.5, beckmann=True),
     "plastic": Material(0.15, ((0.04, 0.17),), coat=1),
     "dark": Material(0.06, ((0.04, 0.3),), coat=0.5, rough=0.1),
+    "wax": Material(0.5, ((0.03, 0.2),), wrap=0.1),
+    "cloth": Material(0.3, rough=0.1, sheen=0.4),
+    "varnish": Material(0.25, ((0.02, 0.06), (0.02, 0.2), (0.03, 0.55)), coat=1),
     "metallic paint": Material(0.06, ((0.3, 0.3), (0.03, 0.08)), beckmann=True),
     "metal": Material(0.02, ((0.6, 0.22),)),
 }
@@ -94,6 +99,7 @@ def reflectance(material, normals, lights):
     backward = np.maximum(backward, 0) / np.maximum(lit, seen)
     diffuse = lit * (1 + 0.45 * spread / (spread + 0.09) * backward)
     diffuse *= 1 - material.coat * (1 - lit) ** 5
+    diffuse += material.wrap * (1 - lit) ** 2 + material.sheen * lit * (1 - half**2)
     gloss = np.zeros_like(lit)
     for strength, width in material.lobes:
         slope = (1 / half**2 - 1) / width**2
@@ -108,7 +114,8 @@ def reflectance(material, normals, lights):
 def photographs(seed, names, lights, noise=0.003, calibration=0.01):
     """Images (K, H, W) of a shape in patches of the named materials, and its true surface.
 
-    `calibration` is the error in each lamp's strength, and in radians of its direction.
+    `calibration` is the error in each lamp's strength, and in radians of its direction; each
+    beam is also uneven by twice that across the frame.
     """
     surface, random = shape(seed), np.random.default_rng(seed)
     lights = unit(lights + random.normal(0, calibration / 2, lights.shape))
@@ -126,6 +133,8 @@ def photographs(seed, names, lights, noise=0.003, calibration=0.01):
     for _ in range(2):
         total = direct + albedo.reshape(-1, 1) * (transport(seed) @ total)
     images = total.T.reshape(images.shape) * random.normal(1, calibration, (len(lights), 1, 1))
+    places = np.mgrid[-1 : 1 : SIZE * 1j, -1 : 1 : SIZE * 1j]
+    images *= 1 + np.tensordot(random.normal(0, 2 * calibration, (len(lights), 2)), places, 1)
     images *= 0.5 / np.quantile(images[:, surface.mask], 0.95)
     images += noise * np.sqrt(0.2 + 3 * images) * random.normal(size=images.shape)
     return images.clip(0, 1).astype(np.float32), surface
