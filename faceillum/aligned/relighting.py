@@ -59,6 +59,7 @@ class Relighter:
     @classmethod
     def fit(cls, faces: Faces) -> Self:
         """Average aligned faces under Yale B's lights, each warped to the mean and mirrored."""
+        faces = faces[faces.flash_fired()]
         frontals = [resize(image, FACE_SHAPE) for image in faces.images[faces.nearest()]]
         exposures = [frontal.mean() for frontal in frontals]
         places = [_GRID] * len(frontals)

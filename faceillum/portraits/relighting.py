@@ -9,10 +9,11 @@ from ..core.directions import direction
 from ..shading.lighting import LUMA, Lighting, as_lighting
 from .shader import Shader
 from .stage import CM
-from .weights import thrice
+from .weights import guided, thrice
 
 _SOFT_FRONTAL, _SOFT_GLOSS = as_lighting(direction(0, 4), ambient=0.35, softness=15), 0.8
-_UNEVEN = (0.11, 0.22)  # RMS logarithms of the old shading over that, from even to uneven
+_UNEVEN = (0.13, 0.22)  # RMS logarithms of the old shading over that, from even to uneven
+_LEAST_NEED = 0.2  # a smaller change would not be seen
 _LIT_SIDE = 0.7  # the quantile of the skin whose brightness `compensate` keeps
 _BRIGHT_SKIN = 0.33  # linear: past this mean, lifting the shadows only washes a face out
 _GOOD_FIT = 0.6  # a lower quality changes the face less
@@ -59,13 +60,14 @@ def evened(shader: Shader, quality: float) -> Change:
 
     doubt = float(np.interp(shader.estimate.misfit, _EXPLAINED, [0, 1]))
     lift, guide = ratio @ LUMA, np.log(shader.seen @ LUMA + 0.03)
-    lift += doubt * (cv2.ximgproc.guidedFilter(guide, lift, round(0.8 * CM), 0.03) - lift)
+    lift += doubt * (guided(lift, guide, round(0.8 * CM), 0.03) - lift)
     spared = np.maximum(0.45 * doubt, 0.8 * np.maximum(stage.eyes, stage.mouth))
     lift -= spared * np.minimum(lift, 0) + doubt * shader.bright * np.maximum(lift, 0)
     maps = _bounded(shader, shading, ratio, lift, _DARK_HELD + 0.4 * doubt * (1 - stage.face))
 
-    need, trust = np.interp(unevenness, _UNEVEN, [0, 1]), np.interp(quality, [0, _GOOD_FIT], [0, 1])
-    even = "the light is nearly even" if round(need, 2) else "the light is already even"
+    need = np.interp(unevenness, _UNEVEN, [_LEAST_NEED, 1], left=0)
+    trust = np.interp(quality, [0, _GOOD_FIT], [0, 1])
+    even = "the light is nearly even" if need else "the light is already even"
     return Change(*maps, *_explained(need * trust, even if need <= trust else _POOR_FIT))
 
 

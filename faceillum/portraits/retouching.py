@@ -43,7 +43,7 @@ def retouch(image: np.ndarray, matrix: np.ndarray, change: Change, share: np.nda
 @compiled(fastmath=True)
 def _look_up(table: np.ndarray, value: np.float32) -> np.float32:
     place = min(max(value, np.float32(0)), np.float32(1)) * np.float32(_STEPS)
-    index = np.uint32(place)
+    index = min(np.uint32(place), np.uint32(_STEPS))  # in bounds, whatever the value
     return table[index] + (place - np.float32(index)) * (table[index + np.uint32(1)] - table[index])
 
 

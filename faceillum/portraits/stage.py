@@ -79,7 +79,7 @@ def _oval(across: np.ndarray, up: np.ndarray) -> np.ndarray:
 
 @functools.cache
 def _regions() -> tuple[np.ndarray, np.ndarray]:
-    """Each vertex's face, bare, eyes, mouth, ears and usual; and the number of its mirror twin.
+    """Each vertex's face, bare, eyes, mouth, ears, skull and usual; and its mirror twin's number.
 
     The regions are drawn on the mean head, in centimetres from the point between its eyes.
     """
@@ -90,6 +90,7 @@ def _regions() -> tuple[np.ndarray, np.ndarray]:
     eyes = _oval((x - 3.15) / 1.6, y / 0.8) * (z > -4)
     mouth = _oval(x / 2.7, (y - lips_height) / 1.1) * (z > -4)
     ears = _oval((y + 2) / 5, (z + 9.5) / 3.4) * (x > 6)
+    skull = (y + 0.6 * z > -13) & (ears < 0.5)
     brows, nostrils = _oval((x - 3.3) / 3, (y - 1.3) / 1.5), _oval(x / 2, (y + 4.6) / 0.7)
     beard, fringe = _BEARD_DOUBT * ramp(y, -4.5, -6.5), _FRINGE_DOUBT * ramp(y, 0, 2)
     bare = face * (1 - np.max([eyes, mouth, brows, nostrils, beard, fringe], axis=0))
@@ -99,7 +100,8 @@ def _regions() -> tuple[np.ndarray, np.ndarray]:
     usual = (albedos / np.median(albedos[:, bare > 0.9], axis=1, keepdims=True)).mean(0)
     twin = KDTree(model.mean).query(model.mean * [-1, 1, 1])[1]
     usual = 1 + face * ((usual + usual[twin]) / 2 - 1)
-    return np.column_stack([face, bare, eyes, mouth, ears, usual]).astype(np.float32), twin
+    regions = face, bare, eyes, mouth, ears, skull, usual
+    return np.column_stack(regions).astype(np.float32), twin
 
 
 def _smoothed(view: View, features: np.ndarray) -> Surface:
@@ -136,10 +138,11 @@ def set_stage(photo: np.ndarray, shape: np.ndarray, placement: Placement) -> Sta
     placed = Placement(placement.rotation, CM, np.r_[apply(matrix, placement.origin[:2]), 0])
     view, (regions, twin) = see(shape, placed, (SIZE, SIZE)), _regions()
     maps = view.raster.interpolate(np.hstack([regions, placed.to_pixels(shape)[twin]]))
-    face, bare, eyes, mouth, ears, usual, twin_x, twin_y, twin_height = cv2.split(maps)
+    *weights, twin_x, twin_y, twin_height = cv2.split(maps)
+    face, bare, eyes, mouth, ears, skull, usual = np.maximum(weights, 0)
     eyes, mouth, covered = blur(eyes, 0.15 * CM), blur(mouth, 0.15 * CM), view.raster.mask
 
-    person = person_matte(person_mask(photo, window), image, face, covered, CM)
+    person = person_matte(person_mask(photo, window), image, covered, skull > 0.5, CM)
     head = ramp(depth_in(covered & (person > 0.5)), 0, CM / 2) * in_photo
     head[covered] += 1e-6  # so that no mean over the head is ever empty
 

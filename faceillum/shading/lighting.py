@@ -8,7 +8,7 @@ Colours are linear RGB. A white lamp of strength 1 gives the shading 1 where a s
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import cv2
@@ -24,7 +24,7 @@ from .rendering import render
 from .surfaces import Surface
 
 LUMA = np.float32([0.2126, 0.7152, 0.0722])  # the brightness of linear RGB
-MOST_LAMPS = 5000
+MOST_LAMPS, _STRONGEST = 5000, 20
 _RAYS = 24  # for the softest light; they are shared among its lamps by their strengths
 _RAYS_AT_ONCE = 64
 _PROBE_LAMPS, _PROBE_SHAPE = 48, (48, 96)
@@ -49,6 +49,21 @@ class Lighting:
     fill: np.ndarray  # (3,)
     softness: float  # each lamp's radius, in degrees
 
+    def __post_init__(self) -> None:
+        directions = unit(self.directions) if np.size(self.directions) else np.empty((0, 3))
+        colours, fill = np.asarray(self.colours, float), np.asarray(self.fill, float)
+        if directions.ndim != 2 or colours.shape != directions.shape or fill.shape != (3,):
+            raise ValueError("a Lighting has directions (K, 3), colours (K, 3) and a fill (3,)")
+        values = np.vstack([colours, fill])
+        if not (values.min() >= 0 and 0 < values.max() <= _STRONGEST):
+            raise ValueError(
+                f"a light's strength, which is its vector's length, is about 1: not negative, and "
+                f"{_STRONGEST} at most. direction(azimuth, elevation) makes a vector from degrees"
+            )
+        require_within("softness", self.softness, 0, 90)
+        for name, checked in {"directions": directions, "colours": colours, "fill": fill}.items():
+            object.__setattr__(self, name, checked)
+
     @classmethod
     def from_probe(cls, probe: ArrayLike) -> Self:
         """An equirectangular picture (H, 2H, 3) of the surroundings, gathered into lamps.
@@ -67,16 +82,12 @@ class Lighting:
         member = (toward @ cells.T).argmax(1) == np.arange(len(cells))[:, None]
         colours, middles = member @ power, member @ (toward * (power @ LUMA)[:, None])
         lit = colours.any(1)
-        directions, colours = unit(middles[lit]), colours[lit]
         if not lit.any():
             raise ValueError("the light probe is all black")
+        directions, colours = unit(middles[lit]), colours[lit]
         facing = np.maximum(cells @ directions.T, 0) @ colours @ LUMA
         brightest = max(facing[cells[:, 2] > 0.5].max(), 0.25 * facing.max())
         return cls(directions, colours / brightest, np.zeros(3), 0.0)
-
-    def scaled(self, factor: ArrayLike) -> Self:
-        """Brighter, or of another colour."""
-        return replace(self, colours=self.colours * factor, fill=self.fill * factor)
 
     def rays(self) -> tuple[np.ndarray, np.ndarray]:
         """Directions and colours of point lamps, spread over each soft lamp's disc."""
@@ -153,10 +164,9 @@ def as_lighting(light: Light, ambient: float = 0.15, softness: float = 10) -> Li
 
 def _as_colour(colour: ArrayLike) -> np.ndarray:
     values = np.asarray(colour)
-    if values.dtype.kind not in "uif" or values.shape != (3,) or not 0 <= values.min() <= 10:
+    usable = values.dtype.kind in "uif" and values.shape == (3,)
+    if not (usable and values.min() >= 0 and values.max() <= _STRONGEST):
         raise ValueError(f"a lamp's colour is (red, green, blue), about 0 to 1, not {colour!r}")
-    if not 0 < values.max() <= 10:
-        raise ValueError(f"a lamp's colour runs from 0 to about 1, and is not black: {colour!r}")
     return values.astype(float)
 
 
