@@ -10,12 +10,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import as_photo, require_light, to_float, to_gray
+from ..core.arrays import require_light, to_float, to_gray
 from ..core.crop import FACE_SHAPE
 from ..core.directions import FRONTAL, angle_between
 from ..core.filters import blur
 from ..core.warps import resize
 from ..data.faces import Faces
+from ..shading.lighting import require_within
 from .illuminant import LightEstimator
 from .learned import Coefficients, Learned, run_network
 
@@ -61,28 +62,24 @@ class Compensator(Learned):
 
         `strength`, from 0 to 1, is the share of the change that is made.
         """
-        if not 0 <= strength <= 1:
-            raise ValueError(f"strength must be from 0 to 1, not {strength}")
-        photo = to_float(as_photo(image))
+        strength = require_within("strength", strength, 0, 1)
+        photo = to_float(image)
         face = np.maximum(resize(require_light(to_gray(photo)), FACE_SHAPE), 0)
         changed = _carry_over(photo, face, self.relight(require_light(face)))
-        return photo + np.float32(strength) * (changed - photo)
+        return photo + strength * (changed - photo)
 
-    def relight(self, face: np.ndarray, for_comparison: bool = True) -> np.ndarray:
+    def relight(self, face: np.ndarray) -> np.ndarray:
         """A grey face (192, 168) under frontal light, as bright as its well-lit parts were.
 
-        A diffusely lit face is left alone. So is a frontally lit one, unless `for_comparison`.
+        A diffusely lit face is left alone. A frontally lit one changes slightly, so that all
+        results compare fairly by correlation.
         """
         light, share = self.light.estimate(face)
         need = float(np.interp(share, _DIRECTIONAL, [0, 1]))
         oblique = float(np.interp(angle_between(light, FRONTAL), _OBLIQUE, [0, 1]))
         relit = regress(face, self.coefficients)
-        if for_comparison:
-            relit += _KEPT * (1 - oblique) * (face / face.mean() - relit)
-            relit = self._keep_identity(relit, oblique)
-        else:
-            need *= oblique
-        relit = np.maximum(relit, 0)
+        relit += _KEPT * (1 - oblique) * (face / face.mean() - relit)
+        relit = np.maximum(self._keep_identity(relit, oblique), 0)
         lit = blur(face / face.max(), 4) ** 2
         relit *= np.vdot(lit, face) / np.vdot(lit, relit)
         return face + need * (relit - face)

@@ -24,7 +24,7 @@ _DRIFT = 6  # pixels: how far a sitter may move between photographs
 def learn_compensation(faces: Faces, pixels_each: int, seed: int) -> Coefficients:
     """The average face, its shading under any light, and the network."""
     require_enough(faces)
-    lights, person = faces.known_lights(), np.searchsorted(faces.names, faces.people)
+    lights, person = faces.known_lights(), list(map(faces.names.index, faces.people))
     if (lighting_subsets(lights[faces.nearest()]) > 1).any():
         raise ValueError("everyone needs a photograph lit from within 12 degrees of the camera")
     frontals = np.array([resize(image, FACE_SHAPE) for image in faces.images[faces.nearest()]])
@@ -48,7 +48,7 @@ def learn_compensation(faces: Faces, pixels_each: int, seed: int) -> Coefficient
     features, targets = map(np.concatenate, zip(*each(example, range(len(faces)), local=True)))
     network = MLPRegressor(
         hidden_layer_sizes=_LAYERS,
-        batch_size=min(512, len(targets)),
+        batch_size=512,
         learning_rate_init=4e-3,
         random_state=seed,
     )

@@ -1,5 +1,7 @@
 """Fitting the small networks of `learned.py`, and packing their weights."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from sklearn.neural_network import MLPRegressor
 
@@ -9,6 +11,8 @@ from ..data.faces import Faces
 from .learned import Coefficients
 
 _FEWEST_LIGHTS = 20  # to tell directions apart, and to add up to room light
+_PART = 8192  # examples between two looks at the weights
+_TINY = 1e-6  # idle weights would decay into subnormal numbers, which are very slow
 
 
 def require_enough(faces: Faces, people: int = 2) -> None:
@@ -35,24 +39,25 @@ def compact(values: np.ndarray) -> np.ndarray:
 
 
 def fit_network(
-    inputs: np.ndarray,
-    targets: np.ndarray,
-    network: MLPRegressor,
-    passes: int,
-    averaged: int = 1,
+    inputs: np.ndarray, targets: np.ndarray, network: MLPRegressor, passes: int, averaged: int = 1
 ) -> Coefficients:
     """The layers of `network` after some passes over the examples.
 
     They are its mean weights along `averaged` more passes, which are steadier than its last ones.
     """
     random, trail = np.random.default_rng(network.random_state), []
+    network.set_params(batch_size=min(network.batch_size, len(inputs)))
+
+    def one_pass() -> Iterator[list[np.ndarray]]:
+        for part in np.array_split(random.permutation(len(inputs)), max(1, len(inputs) // _PART)):
+            network.partial_fit(inputs[part], targets[part])
+            for weights in network.coefs_:
+                weights[np.abs(weights) < _TINY] = _TINY
+            yield list(map(np.vstack, zip(network.coefs_, network.intercepts_)))
+
     with single_threaded_blas():
-        for _ in range(passes):
-            network.partial_fit(inputs, targets)
-        for _ in range(averaged):
-            order = random.permutation(len(inputs))
-            for part in np.array_split(order, max(1, len(inputs) // 8192)):
-                network.partial_fit(inputs[part], targets[part])
-                trail.append(list(map(np.vstack, zip(network.coefs_, network.intercepts_))))
+        for number in range(passes + averaged):
+            states = list(one_pass())
+            trail += states if number >= passes else []
     layers = [np.mean(history, axis=0, dtype=np.float32) for history in zip(*trail)]
     return {f"layer{number}": layer for number, layer in enumerate(layers)}

@@ -1,135 +1,121 @@
-"""The best recogniser here: local contrast, compared in blocks that may each shift a little (notebook 05)."""
+"""The best recogniser here: fine detail in shifting blocks, and a signature of the edges.
 
+    model = Recognizer(threshold=0.08).fit(images, people)
+    model.predict(probes)
+
+The detail (`blocks.py`) tells people apart under any light. The signature (`signatures.py`) holds
+up on small, blurred and everyday photographs. Two faces' similarity is a sum of the two.
+"""
+
+import numbers
 from collections.abc import Iterable
 from typing import Self
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
+from ..cones.classifiers import FaceClassifier
 from ..core.arrays import as_list, as_people
-from ..core.compiled import compiled
-from ..core.filters import blur, gradients, unit_rows
 from ..core.parallel import each
+from .blocks import block_similarities, blocks, working_size
+from .signatures import Signatures, edge_parts
 
 UNKNOWN = "unknown"
 STRANGER_THRESHOLD = 0.08
-_SHAPE, _SIDE, _REACH = (
-    (96, 84),
-    12,
-    3,
-)  # pixels: the working size, a block's side, its farthest shift
-_CROWD = 5  # people needed for their median similarity to stand for a stranger's
-_UPRIGHT_BONUS = 0.075  # how much more a stranger resembles a face than that face upside down
-_PROBES_PER_JOB = 32
+
+_SIGNATURE_WEIGHT = 0.5  # more helps everyday photographs a little, and costs in hard light
+# Pixels down and right. A signature is enrolled at each, because crops are never quite aligned.
+_SHIFTS = ((0, 0), (2.5, 0), (-2.5, 0), (0, 2.5), (0, -2.5))
+_UPSIDE_DOWN = 3  # enrolled faces that are also kept upside down, to stand in for a stranger
+_UPRIGHT_BONUS = 0.1  # how much more a stranger resembles a face than that face upside down
+_RUNNER_UP = 0.55  # its share in a stranger's level; at this share the level suits any gallery
+_SCALE = 0.53  # puts `STRANGER_THRESHOLD` where about one everyday stranger in 200 passes it
+_FACES_PER_JOB = 32
 
 
-def _detail(face: np.ndarray) -> np.ndarray:
-    """The fine part of the logarithm's gradient, evened in strength: rows of interleaved x and y parts."""
-    method = cv2.INTER_AREA if len(face) >= _SHAPE[0] else cv2.INTER_CUBIC
-    small = np.maximum(cv2.resize(face / face.max(), _SHAPE[::-1], interpolation=method), 0)
-    slopes = cv2.merge(list(gradients(np.log(blur(small, 0.5) + 0.02 * small.mean() + 1e-20))))
-    slopes -= blur(slopes, 1)
-    energy = slopes[..., 0] ** 2 + slopes[..., 1] ** 2
-    return (slopes / np.sqrt(energy + blur(energy, 3) + 1e-8)[..., None]).reshape(_SHAPE[0], -1)
-
-
-def _blocks(face: np.ndarray) -> np.ndarray:
-    """The detail cut into blocks, each a unit row."""
-    grid = _detail(face).reshape(-1, _SIDE, _SHAPE[1] // _SIDE, 2 * _SIDE)
-    return unit_rows(grid.swapaxes(1, 2).reshape(-1, 2 * _SIDE * _SIDE))
-
-
-@compiled(fastmath=True)
-def _match(padded: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-    """Root mean square, over blocks, of the best cosine over shifts. The gallery is (blocks, D, photographs)."""
-    span, width, across = 2 * _REACH + 1, 2 * _SIDE, _SHAPE[1] // _SIDE
-    shifted = np.empty((span * span, _SIDE * width), np.float32)
-    strip = np.empty((_SIDE + 2 * _REACH) * width, np.float32)
-    inverse_lengths = np.empty(span * span, np.float32)
-    total = np.zeros(gallery.shape[2], np.float32)
-    for block in range(len(gallery)):
-        top, left = block // across * _SIDE, block % across * _SIDE
-        for right in range(span):
-            for y in range(_SIDE + 2 * _REACH):
-                source, target = padded[top + y, 2 * (left + right) :], strip[y * width :]
-                for x in range(width):
-                    target[x] = source[x]
-            for down in range(span):  # within a strip, a vertical shift is one contiguous run
-                source, target, length = (
-                    strip[down * width :],
-                    shifted[right * span + down],
-                    np.float32(1e-9),
-                )
-                for i in range(_SIDE * width):
-                    target[i] = source[i]
-                    length += source[i] * source[i]
-                inverse_lengths[right * span + down] = 1 / np.sqrt(length)
-        products, best = shifted @ gallery[block], np.zeros_like(total)
-        for shift in range(span * span):
-            for photo in range(len(best)):
-                best[photo] = max(best[photo], products[shift, photo] * inverse_lengths[shift])
-        total += best * best
-    return np.sqrt(total / len(gallery))
-
-
-def _similarities(face: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-    return _match(
-        cv2.copyMakeBorder(_detail(face), *[_REACH] * 2, *[2 * _REACH] * 2, cv2.BORDER_CONSTANT),
-        gallery,
-    )
-
-
-class Recognizer(ClassifierMixin, BaseEstimator):
+class Recognizer(FaceClassifier):
     """Names aligned faces of any size under any light, from one or more photographs of each person.
 
-    With a `threshold`, such as `STRANGER_THRESHOLD`, a face whose best score is lower is "unknown".
+    With a `threshold`, such as `STRANGER_THRESHOLD`, a face whose best score is lower gets the
+    label `unknown`. `signatures` takes refitted coefficients in place of the shipped ones.
     """
 
-    def __init__(self, threshold: float | None = None) -> None:
+    def __init__(
+        self,
+        threshold: float | None = None,
+        unknown: str | int = UNKNOWN,
+        signatures: Signatures | None = None,
+    ) -> None:
         self.threshold = threshold
+        self.unknown = unknown
+        self.signatures = signatures
 
     def fit(
         self, images: Iterable[ArrayLike], people: ArrayLike, lights: ArrayLike | None = None
     ) -> Self:
         """Enrol the faces. Their `lights` are not needed."""
+        self._check_threshold()
         faces = as_list(images)
         self.classes_, labels = np.unique(as_people(people, len(faces)), return_inverse=True)
         order = np.argsort(labels, kind="stable")
-        enrolled = [faces[index] for index in order]
-        stand_ins = [
-            faces[index % len(faces)][::-1] for index in range(_CROWD - len(self.classes_))
-        ]
-        self.gallery_ = np.stack([_blocks(face) for face in enrolled + stand_ins], axis=-1)
-        first_photos = np.searchsorted(labels[order], np.arange(len(self.classes_)))
-        self.starts_ = np.r_[first_photos, np.arange(len(faces), self.gallery_.shape[2])]
+        self.starts_ = np.searchsorted(labels[order], np.arange(len(self.classes_)))
+        enrolled = [working_size(faces[index]) for index in order]
+        upside_down = [enrolled[start][::-1] for start in self.starts_[:_UPSIDE_DOWN]]
+        self.blocks_ = np.stack([blocks(face) for face in enrolled + upside_down], axis=-1)
+        self.signatures_ = self._sign([edge_parts(face, _SHIFTS) for face in enrolled])
         return self
 
     def decision_function(self, images: Iterable[ArrayLike]) -> np.ndarray:
-        """Scores (N, people), in the order of `classes_`: how much better each matches than the median person.
+        """Scores (N, people), in the order of `classes_`. A stranger's best is near 0.
 
-        Strangers score near 0. In a gallery of under five people, upside-down faces make up the crowd.
+        A score says how much better a person matches than a stranger would. The other enrolled
+        people show that level: the more there are, the better the runner-up matches by chance.
         """
         check_is_fitted(self)
-        faces, gallery, count = as_list(images), self.gallery_, len(self.classes_)
-        jobs = [
-            faces[start : start + _PROBES_PER_JOB]
-            for start in range(0, len(faces), _PROBES_PER_JOB)
-        ]
-        photos = np.concatenate(
-            each(lambda job: [_similarities(face, gallery) for face in job], jobs)
-        )
-        scores = np.maximum.reduceat(photos, self.starts_, axis=1)
-        scores[:, count:] += _UPRIGHT_BONUS
-        return scores[:, :count] - np.median(scores, axis=1, keepdims=True)
+        faces = as_list(images)
+        starts = range(0, len(faces), _FACES_PER_JOB)
+        jobs = [faces[start : start + _FACES_PER_JOB] for start in starts]
+        similarities = np.concatenate(each(self._similarities, jobs))
+        others = np.sort(similarities, axis=1)[:, :-1]
+        level = _RUNNER_UP * others[:, -1] + (1 - _RUNNER_UP) * others.mean(1)
+        return _SCALE * (similarities[:, :-1] - level[:, None])
 
     def predict(self, images: Iterable[ArrayLike]) -> np.ndarray:
+        self._check_threshold()
         scores = self.decision_function(images)
         names = self.classes_[scores.argmax(1)]
-        return (
-            names
-            if self.threshold is None
-            else np.where(scores.max(1) < self.threshold, UNKNOWN, names.astype(object))
-        )
+        if self.threshold is None:
+            return names
+        if isinstance(self.unknown, str) or names.dtype.kind not in "iuf":
+            names = names.astype(object)
+        return np.where(scores.max(1) < self.threshold, np.array([self.unknown]), names)
+
+    def score(
+        self, images: Iterable[ArrayLike], people: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The share of right answers. For someone who is not enrolled, `unknown` is right."""
+        answers, enrolled = self.predict(images).tolist(), set(self.classes_.tolist())
+        truth = as_people(np.asarray(people, object), len(answers)).tolist()
+        wanted = [name if name in enrolled else self.unknown for name in truth]
+        right = [answer == name for answer, name in zip(answers, wanted)]
+        return float(accuracy_score(np.ones(len(right), bool), right, sample_weight=sample_weight))
+
+    def _similarities(self, faces: list[np.ndarray]) -> np.ndarray:
+        """(N, people + 1): to each person's likest photograph, and last to a stand-in stranger."""
+        probes = [working_size(face) for face in faces]
+        detailed = np.array([block_similarities(probe, self.blocks_) for probe in probes])
+        cosines = self._sign([edge_parts(probe) for probe in probes]) @ self.signatures_.T
+        overall = cosines.reshape(len(probes), -1, len(_SHIFTS)).max(2)
+        upright, upside_down = np.hsplit(detailed, [overall.shape[1]])
+        people = np.maximum.reduceat(upright + _SIGNATURE_WEIGHT * overall, self.starts_, axis=1)
+        return np.c_[people, upside_down.mean(1) + _UPRIGHT_BONUS]
+
+    def _sign(self, edges: list[np.ndarray]) -> np.ndarray:
+        return (self.signatures or Signatures()).of(np.concatenate(edges))
+
+    def _check_threshold(self) -> None:
+        value = self.threshold
+        if value is not None and not (isinstance(value, numbers.Real) and not np.isnan(value)):
+            raise ValueError(f"threshold must be a number such as 0.08, or None, not {value!r}")

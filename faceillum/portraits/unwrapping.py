@@ -1,7 +1,6 @@
 """A face seen from the front: the photograph sampled through its fitted head."""
 
 import functools
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,37 +16,13 @@ _REACH = 32  # centimetres: a square this wide around the eyes holds the face in
 _SMOOTHING = 2.5  # crop pixels: the mesh's folds at nostrils and lips would print as false edges
 # The width that a piece of skin shows the camera, as a share of its width from the front, between
 # which it goes from hidden to seen.
-_FORESHORTENING = (0.15, 0.55)
+_HIDDEN, _SEEN = 0.15, 0.55
 _FEATHER = 4  # crop pixels
-_SHADING = 16  # crop pixels: brightness that varies more slowly than this is taken for lighting
+_SHADING = 1 / 12  # of the crop's height: brightness that varies more slowly is taken for lighting
 
 
-class Unwrapping(NamedTuple):
-    """Where each pixel of the crop lies in a picture, (192, 168, 2), and how well it is seen."""
-
-    places: np.ndarray
-    seen: np.ndarray
-
-    @classmethod
-    def through(cls, points: np.ndarray, rotation: np.ndarray) -> "Unwrapping":
-        """The map given by a head's vertices (V, 2) in the picture, and its rotation."""
-        straight = _smooth(crop_view().raster.interpolate(points))
-        # Along a row of the crop, hidden skin is where the picture's place stalls or runs back.
-        along = straight @ (rotation[:2, 0] * [1, -1]).astype(np.float32)
-        along /= np.median(np.linalg.norm(np.diff(straight, axis=0), axis=2))
-        along /= np.linalg.norm(rotation[:2, 0])
-        if rotation[2, 0] < 0:  # the crop's left is nearer, and hides what is to the right
-            front = np.maximum.accumulate(along, axis=1)
-        else:
-            front = np.minimum.accumulate(along[:, ::-1], axis=1)[:, ::-1]
-        seen = np.interp(np.gradient(front, axis=1), _FORESHORTENING, [0, 1]).astype(np.float32)
-        return cls(straight, np.clip(2 * blur(seen, _FEATHER) - 1, 0, 1))
-
-
-def look_through(
-    photo: np.ndarray, vertices: np.ndarray, placement: Placement
-) -> tuple[np.ndarray, np.ndarray]:
-    """The photograph's values in the mean head's crop, and how well each is seen, from 0 to 1.
+def unwrap(photo: np.ndarray, vertices: np.ndarray, placement: Placement) -> np.ndarray:
+    """The mean head's aligned crop, in the photograph's own values and channels.
 
     `vertices` are the fitted head's, in the photograph's pixels.
     """
@@ -55,30 +30,43 @@ def look_through(
     around = Frame(*placement.origin[:2], _REACH * placement.scale).matrix(size)
     part, from_part = part_to_warp(photo, around, (size, size))
     in_part = apply(cv2.invertAffineTransform(from_part), apply(around, vertices[:, :2]))
-    places, seen = Unwrapping.through(in_part, placement.rotation)
-    return sample(to_float(part), places), seen
+    places = crop_places(in_part)
+    return fill_hidden(sample(to_float(part), places), visibility(places, placement.rotation))
 
 
-def unwrap(photo: np.ndarray, vertices: np.ndarray, placement: Placement) -> np.ndarray:
-    """The aligned crop in the photograph's own values and channels.
-
-    What a turned head hides is filled from the mirror half, at the brightness of the skin nearby.
-    """
-    face, seen = look_through(photo, vertices, placement)
-    if face.ndim == 3:
-        seen = np.dstack([seen] * 3)
-    mirrored, both = face[:, ::-1], seen * seen[:, ::-1] + 1e-4
-    floor = 0.02 * face.mean() + 1e-20
-    gain = blur(both * (face + floor), _SHADING) / blur(both * (mirrored + floor), _SHADING)
-    borrowed = np.maximum(seen[:, ::-1] - seen, 0)
-    return face + borrowed * (np.minimum(gain * mirrored, face.max()) - face)
-
-
-def _smooth(places: np.ndarray) -> np.ndarray:
-    """Blurred places. Continuing their slope past the border keeps the crop from shrinking."""
+def crop_places(points: np.ndarray) -> np.ndarray:
+    """Where each pixel of the crop lies in a picture, (192, 168, 2), given the vertices' places."""
     margin = round(3 * _SMOOTHING)
+    places = crop_view().raster.interpolate(points)
+    # Continuing the slope past the border keeps the blur from shrinking the crop.
     wide = np.pad(places, [(margin,), (margin,), (0,)], "reflect", reflect_type="odd")
     return np.ascontiguousarray(blur(wide, _SMOOTHING)[margin:-margin, margin:-margin])
+
+
+def visibility(places: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    """How well the camera sees each pixel of the crop, from 0 to 1.
+
+    Along a row of the crop, skin is hidden where its place in the picture stalls or runs back.
+    """
+    sideways = (rotation[:2, 0] * [1, -1]).astype(np.float32)
+    down = places[1::8, ::8] - places[:-1:8, ::8]
+    pixel = np.median(np.linalg.norm(down, axis=2))
+    along = places @ sideways / (pixel * np.linalg.norm(sideways) + 1e-9)
+    if rotation[2, 0] < 0:  # the crop's left is nearer, and hides what is to its right
+        reached = np.maximum.accumulate(along, axis=1)
+    else:
+        reached = np.minimum.accumulate(along[:, ::-1], axis=1)[:, ::-1]
+    seen = np.clip((np.gradient(reached, axis=1) - _HIDDEN) / (_SEEN - _HIDDEN), 0, 1)
+    return np.clip(2 * blur(seen, _FEATHER) - 1, 0, 1)
+
+
+def fill_hidden(face: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """A crop of any size with its hidden skin taken from the mirror half, lit as the skin nearby."""
+    seen = np.dstack([seen] * 3) if face.ndim == 3 else seen
+    mirrored, both = face[:, ::-1], seen * seen[:, ::-1] + 1e-4
+    nearby = blur(both * (face + 0.02 * face.mean()), _SHADING * len(face)) + 1e-20
+    filling = np.minimum(mirrored * nearby / nearby[:, ::-1], face.max())
+    return face + np.maximum(seen[:, ::-1] - seen, 0) * (filling - face)
 
 
 @functools.cache

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+import faceillum as fi
+from faceillum.aligned import room_light
+from faceillum.core import angle_between, resize
+
+
+@pytest.fixture(scope="module")
+def side_lit(faces):
+    return faces.images[faces.nearest(fi.direction(60, 20))[0]]
+
+
+def test_it_approaches_the_frontal_photograph(faces):
+    person = faces.of(faces.names[0])
+    frontal = person.images[person.nearest()[0]].ravel()
+    for image in person.images[person.subsets == 4][::3]:
+        before = np.corrcoef(image.ravel(), frontal)[0, 1]
+        after = np.corrcoef(fi.compensate(image, aligned=True).ravel(), frontal)[0, 1]
+        assert after > max(0.5, before + 0.1)
+
+
+@pytest.mark.parametrize("shape", [(32, 32), (192, 168, 3), (607, 531)])
+def test_it_keeps_the_shape_and_the_input(side_lit, shape):
+    image = resize(side_lit, shape)
+    image = np.dstack([image] * 3) if len(shape) == 3 else image
+    copy = image.copy()
+    result = fi.compensate(image, aligned=True)
+    assert result.shape == shape and result.dtype == np.float32
+    assert 0 <= result.min() <= result.max() <= 1
+    np.testing.assert_array_equal(image, copy)
+
+
+def test_a_lifted_shadow_has_the_skins_colour(side_lit):
+    skin = np.array([1, 0.75, 0.6])
+    result = fi.compensate(side_lit[..., None] * skin, aligned=True)
+    assert angle_between(result[90:120, 120:150].mean((0, 1)), skin) < 0.5
+
+
+def test_strength_is_the_share_of_the_change(side_lit):
+    none, half, full = (fi.compensate(side_lit, True, strength=s) for s in (0, 0.5, 1))
+    np.testing.assert_array_equal(none, side_lit)
+    np.testing.assert_allclose(half, (none + full) / 2, atol=1e-6)
+    for strength in (-1, 2, np.nan, "1"):
+        with pytest.raises(ValueError, match="strength"):
+            fi.compensate(side_lit, True, strength=strength)
+
+
+def test_flat_and_diffusely_lit_images_are_left_alone(faces):
+    person = faces.of(faces.names[1])
+    for image in (np.full((96, 84), 0.5), room_light(person.images, person.lights)):
+        np.testing.assert_allclose(fi.compensate(image, aligned=True), image, atol=0.02)
