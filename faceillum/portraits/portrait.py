@@ -218,6 +218,6 @@ def _retouched(
         notes.append(change.note)
         if amounts[-1]:
             others = [other.window for other in portraits if other is not one]
-            share = amounts[-1] * one._shader.stage.matte * territory(one.window, others)
-            retouch(image, one.window.matrix(SIZE), change, share)
+            share = amounts[-1] * territory(one.window, others)
+            retouch(image, one.window.matrix(SIZE), one._shader.stage, change, share)
     return Relit(image, amounts, notes)

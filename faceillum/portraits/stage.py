@@ -36,9 +36,11 @@ class Stage(NamedTuple):
     """Images of `SIZE` x `SIZE`. From `head` to `mouth` they are weights, from 0 to 1."""
 
     image: np.ndarray  # RGB amounts of light
+    wall: np.ndarray  # the sRGB of the background nearby
     surface: Surface  # the model, with an albedo of 1
     head: np.ndarray  # where the model lies on the person
     matte: np.ndarray  # what may change: the person, near the head
+    outline: np.ndarray  # where its edge may hold some background
     face: np.ndarray
     bare: np.ndarray  # where nearly everyone has plain skin
     eyes: np.ndarray
@@ -142,7 +144,7 @@ def set_stage(photo: np.ndarray, shape: np.ndarray, placement: Placement) -> Sta
     face, bare, eyes, mouth, ears, skull, usual = np.maximum(weights, 0)
     eyes, mouth, covered = blur(eyes, 0.15 * CM), blur(mouth, 0.15 * CM), view.raster.mask
 
-    person = person_matte(person_mask(photo, window), image, covered, skull > 0.5, CM)
+    person, outline, wall = person_matte(person_mask(photo, window), image, covered, skull > 0.5, CM)
     head = ramp(depth_in(covered & (person > 0.5)), 0, CM / 2) * in_photo
     head[covered] += 1e-6  # so that no mean over the head is ever empty
 
@@ -154,6 +156,8 @@ def set_stage(photo: np.ndarray, shape: np.ndarray, placement: Placement) -> Sta
         surface=_smoothed(view, eyes + mouth),
         head=head * (1 - _EAR_DOUBT * blur(ears, 0.3 * CM)),
         matte=person * _near(covered),
+        outline=outline,
+        wall=wall,
         face=face * head,
         bare=bare * head,
         eyes=eyes,
