@@ -39,11 +39,16 @@ def least_residual(faces: list[Surface], lights: np.ndarray, n: int) -> list[int
     lit = rays.any(axis=(0, 2))
     usable = distinct[lit]
     if len(usable) > n:
-        empty = _Span.empty(rays[:, lit], energies)
-        starts = np.unique(np.linspace(0, len(usable) - 1, _STARTS).astype(int))
-        spans = (_descend(empty.toggled(start), n) for start in starts)
-        usable = usable[list(min(spans, key=lambda span: span.missed).chosen)]
+        usable = usable[best_rays(rays[:, lit], energies, n)]
     return sorted(usable, key=lambda index: -lights[index, 2])
+
+
+def best_rays(rays: np.ndarray, energies: np.ndarray, n: int) -> list[int]:
+    """The n of K rays (F, K, axes) that leave the least of F cones' energies (F, axes)."""
+    empty = _Span.empty(rays, energies)
+    starts = np.unique(np.linspace(0, rays.shape[1] - 1, _STARTS).astype(int))
+    spans = (_descend(empty.toggled(start), n) for start in starts)
+    return list(min(spans, key=lambda span: span.missed).chosen)
 
 
 def _principal_coordinates(

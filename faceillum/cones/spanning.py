@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .residual import _STARTS, _descend, _Span
+from .residual import best_rays
 
 
 def spanning_rays(rays: np.ndarray, n: int) -> list[int]:
@@ -11,7 +11,5 @@ def spanning_rays(rays: np.ndarray, n: int) -> list[int]:
         return list(range(len(rays)))
     energies, mixes = np.linalg.eigh(rays @ rays.T)
     energies = np.maximum(energies, 0)
-    empty = _Span.empty((mixes * np.sqrt(energies))[None], energies[None] / len(rays))
-    starts = np.unique(np.linspace(0, len(rays) - 1, _STARTS).astype(int))
-    spans = (_descend(empty.toggled(start), n) for start in starts)
-    return sorted(min(spans, key=lambda span: span.missed).chosen)
+    coordinates = mixes * np.sqrt(energies)
+    return sorted(best_rays(coordinates[None], energies[None] / len(rays), n))
