@@ -22,14 +22,14 @@ _DOUBT = np.float32(0.02)  # the weight of a shadowed or clipped value
 _INDEPENDENT_LIGHTS = 48  # beyond so many, neighbouring lights only repeat each other's errors
 
 # How far a pixel's gloss, sharpness, bounce, coat and roughness stray from its material's.
-_STRAY = np.array([0.1, 0.5, 0.2, 0.3, 0.1])
+_STRAY = np.array([0.15, 0.5, 0.07, 0.25, 0.07])
 _FIXED = 1e-5  # a share of that, which holds a pixel to its material
 
 _ROUNDS, _STEPS_IN_A_ROUND, _STEPS = 12, 3, 10
 _OVERSHOOT = 1.5  # pixels lag behind their material, so it moves further than they do
 _WORTH_A_MATERIAL = 0.1  # the fall in log squared error that earns one more, under 24 lights
 _WORTH_GLOSS = 0.05  # the fall in log misfit that earns leaving Lambert's law
-_SYSTEMATIC = 0.15  # the share of a misfit that averaging over pixels does not remove
+_SYSTEMATIC = 0.3  # the share of a misfit that averaging over pixels does not remove
 _BAD_FRAME = 1.5  # times the usual photograph's error, beyond which one is discounted
 _LEAST_ERROR = 0.3  # misfits: a smaller usual error is no standard to hold a photograph to
 _FEWEST_TO_OUTVOTE = 6  # photographs; among fewer, a bad one spreads its error over all
