@@ -12,7 +12,8 @@ from ..core.arrays import as_photo, to_float, to_gray, white_level
 from ..core.colour import to_linear, to_srgb
 from ..core.directions import coplanar
 from ..shading.calibration import lights_from_sphere
-from ..shading.materials import Pixels, learn
+from ..shading.materials import learn
+from ..shading.palettes import Pixels
 from ..shading.photographs import CLIPPED, Photographs, as_mask, sample_of
 from .capture_folders import Lamps, Layout, lamps_in_names, layout_of, read_lamps, subfolders
 from .images import ImageFile, failures_named, open_image
@@ -26,7 +27,7 @@ _TOP = 65535
 
 @dataclass(eq=False)
 class Capture:
-    """Linear photographs, their lights (None if unknown), the object's mask, and how they were read."""
+    """Linear photographs, their lights (None if unknown), the mask, and how they were read."""
 
     name: str
     files: list[str]
@@ -61,7 +62,9 @@ def read_capture(
     images, for_display = _read(lamps.photos + ([layout.room] if layout.room else []))
     room = images.pop() if layout.room else None
     mask = _mask(layout.mask, images[0].shape[:2]) if layout.mask else None
-    notes.append(f"Mask: {layout.mask.name if layout.mask else 'none; a black backdrop is left out'}")
+    notes.append(
+        f"Mask: {layout.mask.name if layout.mask else 'none; a black backdrop is left out'}"
+    )
 
     directions = lamps.directions
     if directions is None and layout.ball_mask:
@@ -83,7 +86,9 @@ def read_capture(
     if layout.room and room is not None:
         notes.append(f"Room light: {layout.room.name} is subtracted")
         room = _linear(room, encoding)
-    for index, colour in enumerate(strengths[kept]):  # one at a time, so that each original is freed
+    for index, colour in enumerate(
+        strengths[kept]
+    ):  # one at a time, so that each original is freed
         images[index] = _developed(images[index], encoding, room, colour.min() / colour)
     names = [lamps.photos[index].name for index in kept]
     return Capture(layout.folder.name, names, images, vectors, mask, notes)
@@ -146,7 +151,9 @@ def _read(paths: list[Path]) -> tuple[list[np.ndarray], bool]:
     for path in paths:
         file = open_image(path)
         if 2 * file.pixels.size * len(paths) > MAX_CAPTURE_BYTES:
-            raise ValueError(f"{path.parent} is over the limit of {MAX_CAPTURE_BYTES >> 30} GB of pixels")
+            raise ValueError(
+                f"{path.parent} is over the limit of {MAX_CAPTURE_BYTES >> 30} GB of pixels"
+            )
         if images and file.pixels.shape[:2] != images[0].shape[:2]:
             raise ValueError(
                 f"{path.name} has the size {file.pixels.shape[:2]} and {paths[0].name} "
@@ -155,7 +162,9 @@ def _read(paths: list[Path]) -> tuple[list[np.ndarray], bool]:
         kinds[_is_for_display(file)] = path.name
         images.append(file.pixels)
     if len(kinds) > 1:
-        raise ValueError(f"{kinds[True]} is marked as sRGB and {kinds[False]} is not: save all alike")
+        raise ValueError(
+            f"{kinds[True]} is marked as sRGB and {kinds[False]} is not: save all alike"
+        )
     white = white_level(*images)
     in_colour = any(image.ndim == 3 for image in images)
     for index, image in enumerate(images):
@@ -201,7 +210,8 @@ def _encoding(
         stored = photos.at(pixels)
         dark = None if room is None else room.reshape(-1, *room.shape[2:])[pixels][None]
         misfits = {
-            one: _misfit(stored, dark, photos.clipped(stored), lights, one) for one in (usual, other)
+            one: _misfit(stored, dark, photos.clipped(stored), lights, one)
+            for one in (usual, other)
         }
         if misfits[other] < _CLEARLY_BETTER * misfits[usual]:
             return other, "which fits the photographs better"
@@ -209,7 +219,11 @@ def _encoding(
 
 
 def _misfit(
-    stored: np.ndarray, room: np.ndarray | None, clipped: np.ndarray, lights: np.ndarray, encoding: str
+    stored: np.ndarray,
+    room: np.ndarray | None,
+    clipped: np.ndarray,
+    lights: np.ndarray,
+    encoding: str,
 ) -> float:
     """How far sampled values lie from their materials under an encoding, in the files' own units."""
     dark = 0 if room is None else to_gray(_linear(room, encoding), 1)
@@ -233,7 +247,7 @@ def _linear(image: np.ndarray, encoding: str) -> np.ndarray:
 def _developed(
     image: np.ndarray, encoding: str, room: np.ndarray | None, balance: np.ndarray
 ) -> np.ndarray:
-    """Linear values under a white lamp alone. What was clipped stays at white, to be recognised."""
+    """Linear values under a white lamp alone. What was clipped stays white, to be recognised."""
     if encoding == "linear" and room is None and (balance == 1).all():
         return image
     values = _linear(image, encoding)

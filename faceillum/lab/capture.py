@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..cones.spanning import spanning_rays
 from ..core.arrays import to_float, to_gray
 from ..core.colour import to_linear, to_srgb
 from ..core.directions import FRONTAL, angle_between, angles, from_polar, unit
 from ..core.filters import unit_rows
 from ..core.warps import resize
-from ..cones.spanning import spanning_rays
 from ..data.captures import Capture, read_capture
 from ..portraits.calibration import lights_from_face
 from ..portraits.sightings import NoFaceError
@@ -33,7 +33,7 @@ _UNEXPLAINED = 20  # per cent: a median residual beyond this puts the whole capt
 
 
 def open_capture(folder: str | None, lights: str | None = None, encoding: str = "auto") -> Capture:
-    """A folder's capture, with lights from the face if it states none. None is a built-in person."""
+    """A folder's capture, or a built-in one. Lights that it does not state come from the face."""
     if folder is None:
         if lights is not None:
             raise ValueError("lights are given, but no capture: give its folder too")
@@ -89,7 +89,11 @@ class Inspection:
     def maps(self) -> dict[str, np.ndarray]:
         """Pictures of the albedo, the normals and the height."""
         normals = (self.surface.normals + 1) / 2 * self.mask[..., None]
-        return {"albedo": self._shown(self._albedo), "normals": normals, "height": self.surface.height}
+        return {
+            "albedo": self._shown(self._albedo),
+            "normals": normals,
+            "height": self.surface.height,
+        }
 
     def photograph(self, index: int) -> np.ndarray:
         return self._shown(self.photos[index] / np.linalg.norm(self.lights[index]))
@@ -173,7 +177,7 @@ class Inspection:
         return lit if lit.any() else self.mask
 
     def _shown_light(self, index: int) -> np.ndarray:
-        """The light that best explains one photograph of the surface, in the least absolute error."""
+        """The light that best explains one photograph of the surface, by absolute error."""
         values = self._gray[index][self.mask][::5]
         field = (self.surface.normals * self.surface.albedo[..., None])[self.mask][::5]
         level = np.quantile(values, 0.8) + 1e-12

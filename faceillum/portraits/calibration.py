@@ -33,4 +33,6 @@ def lights_from_face(images: Iterable[ArrayLike]) -> np.ndarray:
     box = bounds(face > 0.5)
     shape = shape_within(face[box].shape, _COMPARED_PIXELS)
     faces = np.array([resize(image[box], shape) for image in small])
-    return lights_from_shape(faces, resize(view.normals[box], shape), resize(face[box], shape) > 0.9)
+    return lights_from_shape(
+        faces, resize(view.normals[box], shape), resize(face[box], shape) > 0.9
+    )

@@ -94,7 +94,7 @@ def lights_from_shape(images: np.ndarray, normals: np.ndarray, mask: np.ndarray)
 
 
 def _factorise(values: np.ndarray, normals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Lights (K, 3) and a field (P, 3) whose product is the values (K, P) that are matte and lit."""
+    """Lights (K, 3) and a field (P, 3) whose product is the matte, lit values (K, P)."""
     strengths = np.linalg.svd(values, compute_uv=False)
     if len(strengths) < 3 or strengths[2] < _THIRD_AXIS * strengths[0]:
         raise ValueError(

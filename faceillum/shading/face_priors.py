@@ -17,7 +17,7 @@ _FACE_LIKE = 0.34  # yaleB11-27 score 0.44 and more; balls, bumps and heaps 0.26
 
 
 def is_face(images: Iterable[np.ndarray], lights: np.ndarray) -> bool:
-    """Whether grey images under known lights show an aligned face: its features, in their places."""
+    """Whether grey images under known lights show an aligned face's features in their places."""
     small = np.array([resize(image, _SHAPE) for image in images])
     field = np.tensordot(small, np.linalg.pinv(lights), (0, 1))
     found = _detail(np.linalg.norm(field, axis=-1), unit(field + 1e-12))

@@ -1,107 +1,31 @@
-"""What an object is made of, learnt from a sample of its pixels, and the normals that follow.
+"""What an object is made of, and how strong its lamps were, learnt from a sample of its pixels.
 
 One pixel cannot tell a broad highlight from a tilt, but many pixels with different normals can.
-So a few materials are fitted to the whole object first. Each pixel then starts from the best
-match among those materials at 300 normals, and may stray a little from its material.
+The constants were chosen on the renders of tests/shading/scenes.py.
 """
 
 import itertools
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import lsq_linear
 
-from ..core.directions import hemisphere
-from .reflectance import HIGHEST, LOWEST, Material, refine, shade
+from .palettes import FIXED, STRAY, Fit, Lamps, Palette, Pixels, improve
+from .reflectance import HIGHEST, LOWEST, Material, shade
 
-_NORMALS = hemisphere(300).astype(np.float32)  # 8 degrees apart, from where the steps converge
 _MOST_MATERIALS = 3
-_MATCHED_AT_ONCE = 256  # pixels, so that their scores stay in the cache
-
-_SHADOW = 0.1  # of a pixel's 70th percentile
-_DOUBT = np.float32(0.02)  # the weight of a shadowed or clipped value
-_INDEPENDENT_LIGHTS = 48  # beyond so many, neighbouring lights only repeat each other's errors
-
-# How far a pixel's gloss, sharpness, bounce, coat and roughness stray from its material's.
-_STRAY = np.array([0.15, 0.5, 0.07, 0.25, 0.07])
-_FIXED = 1e-5  # a share of that, which holds a pixel to its material
-
-_ROUNDS, _STEPS_IN_A_ROUND, _STEPS = 12, 3, 10
-_OVERSHOOT = 1.5  # pixels lag behind their material, so it moves further than they do
 _WORTH_A_MATERIAL = 0.1  # the fall in log squared error that earns one more, under 24 lights
-_WORTH_GLOSS = 0.05  # the fall in log misfit that earns leaving Lambert's law
+_WORTH_GLOSS = 0.02  # the fall in log misfit that earns leaving Lambert's law
+
+_ROUNDS, _STEPS_IN_A_ROUND = 12, 3
+_CAUTION = 0.01  # damps a material's steps; with much more, narrow rigs do not converge in time
+_NUDGE = np.float32(1e-3)  # for derivatives by differences
+
 _SYSTEMATIC = 0.3  # the share of a misfit that averaging over pixels does not remove
+_UNEVEN = 0.03  # lamps whose strengths were this far off have misled the choice of materials
 _BAD_FRAME = 1.5  # times the usual photograph's error, beyond which one is discounted
 _LEAST_ERROR = 0.3  # misfits: a smaller usual error is no standard to hold a photograph to
 _FEWEST_TO_OUTVOTE = 6  # photographs; among fewer, a bad one spreads its error over all
-_UNEVEN = 0.03  # lamps whose strengths were this far off have misled the choice of materials
-
-
-class Lamps(NamedTuple):
-    """Each lamp's strength (K,), and how far its photograph is trusted (K,), up to 1."""
-
-    strengths: np.ndarray
-    trust: np.ndarray
-
-
-class Pixels(NamedTuple):
-    """Values (K, P) in units of each pixel's `level` (P,), and how far each value is trusted."""
-
-    values: np.ndarray
-    trust: np.ndarray
-    level: np.ndarray
-
-    @classmethod
-    def of(cls, values: np.ndarray, clipped: np.ndarray, lamps: Lamps) -> "Pixels":
-        values = np.maximum(values, 0) / lamps.strengths.astype(np.float32)[:, None]
-        bright = np.sort(values.T.copy())[:, int(0.7 * len(values))]
-        trust = np.where((values > _SHADOW * bright) & ~clipped, np.float32(1), _DOUBT)
-        trust *= lamps.trust[:, None]
-        level = ((np.sqrt(values) * trust).sum(0) / trust.sum(0)) ** 2 + np.float32(1e-20)
-        return cls(values / level, trust, level)
-
-
-class Fit(NamedTuple):
-    """Pixels' states (9, P), predicted values and weights (K, P), and relative misfits (P,)."""
-
-    states: np.ndarray
-    predictions: np.ndarray
-    weights: np.ndarray
-    misfits: np.ndarray
-
-
-class Palette:
-    """Materials (M, 6) under unit lights. Pixels `stray` from them by this share of the usual."""
-
-    def __init__(self, materials: np.ndarray, lights: np.ndarray, stray: float = 1) -> None:
-        self.materials, self.lights, self.stray = materials, lights, stray
-        normals = np.tile(_NORMALS, (len(materials), 1))
-        self.examples = np.c_[normals, np.repeat(materials, len(_NORMALS), axis=0)].T
-        self.shades = np.maximum(shade(self.examples, lights), 0)
-        self.roots = np.sqrt(self.shades)  # compared as roots, so that highlights do not dominate
-
-    def explained(self, pixels: Pixels, part: slice) -> np.ndarray:
-        """How much of each pixel's energy each example explains, (P, M x normals)."""
-        trust = pixels.trust[:, part].T
-        scores = (trust * np.sqrt(pixels.values[:, part].T)) @ self.roots
-        energies = trust @ self.shades
-        energies += 1e-9
-        scores *= scores
-        scores /= energies
-        return scores
-
-    def match(self, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
-        """Each pixel's best example, as its state (9, P) and the number of its material."""
-        best = np.concatenate([self.explained(pixels, part).argmax(1) for part in _parts(pixels)])
-        roots = self.roots[:, best]
-        shared = np.einsum("kp,kp,kp->p", pixels.trust, roots, np.sqrt(pixels.values))
-        energy = np.einsum("kp,kp,kp->p", pixels.trust, roots, roots)
-        states = np.ascontiguousarray(self.examples[:, best], np.float32)
-        states[:3] *= (shared / (energy + 1e-9)) ** 2 + 1e-3
-        return states, best // len(_NORMALS)
-
-    def fit(self, pixels: Pixels) -> Fit:
-        states, kinds = self.match(pixels)
-        return _improve(pixels, self.lights, states, self.materials[kinds], self.stray, _STEPS)
 
 
 class Learnt(NamedTuple):
@@ -115,7 +39,7 @@ def learn(values: np.ndarray, clipped: np.ndarray, lights: np.ndarray) -> Learnt
     given = np.linalg.norm(lights, axis=1)
     directions = (lights / given[:, None]).astype(np.float32, order="C")
     stated = Lamps(given, np.ones(len(lights)))
-    lambert = Palette(np.array([Material()]), directions, _FIXED)
+    lambert = Palette(np.array([Material()]), directions, FIXED)
     if len(lights) == 3:  # three values fit any material and any strengths
         return Learnt(lambert, stated, 0)
     sample = _Sample(values, clipped, directions, given)
@@ -141,28 +65,6 @@ def _candidates() -> np.ndarray:
     return np.array(materials)
 
 
-def _parts(pixels: Pixels) -> list[slice]:
-    starts = range(0, len(pixels.level), _MATCHED_AT_ONCE)
-    return [slice(start, start + _MATCHED_AT_ONCE) for start in starts]
-
-
-def _improve(
-    pixels: Pixels,
-    lights: np.ndarray,
-    states: np.ndarray,
-    materials: np.ndarray,
-    stray: float,
-    steps: int,
-) -> Fit:
-    """Refine states in place, each drawn to its own row of `materials` (P, 6)."""
-    usual, firmness = np.zeros((2, 8, len(materials)), np.float32)
-    usual[3:] = materials[:, :5].T
-    firmness[3:] = max(1, len(lights) / _INDEPENDENT_LIGHTS) / (stray * _STRAY[:, None]) ** 2
-    firmness[3] /= (1.05 - materials[:, 0]) ** 2  # a metal's small diffuse part strays as little
-    firmness[5] *= (states[:3] ** 2).sum(0)  # bounce strays relative to the level, not to A
-    return Fit(states, *refine(pixels.values, pixels.trust, lights, states, usual, firmness, steps))
-
-
 class _Sample(NamedTuple):
     values: np.ndarray
     clipped: np.ndarray
@@ -175,10 +77,8 @@ class _Sample(NamedTuple):
     def choose(self, candidates: Palette, lamps: Lamps) -> Palette:
         """The few candidates that together match the sample best, chosen greedily."""
         pixels = self.under(lamps)
-        shape = -1, len(candidates.materials), len(_NORMALS)
-        best = [candidates.explained(pixels, part).reshape(shape).max(2) for part in _parts(pixels)]
         energies = (pixels.trust * pixels.values).sum(0)[:, None] + 1e-12
-        costs = np.log(np.maximum(1 - np.concatenate(best) / energies, 0) + 1e-3)
+        costs = np.log(np.maximum(1 - candidates.best_explained(pixels) / energies, 0) + 1e-3)
         worth = _WORTH_A_MATERIAL * max(1, 24 / len(self.lights))
         chosen = [costs.mean(0).argmin()]
         while len(chosen) < _MOST_MATERIALS:
@@ -190,21 +90,44 @@ class _Sample(NamedTuple):
         return Palette(candidates.materials[chosen], self.lights)
 
     def adapt(self, palette: Palette, lamps: Lamps) -> Learnt:
-        """Fit the pixels, move each material to its pixels' median, correct the lamps; repeat."""
+        """Fit the pixels, then correct the lamps and any materials that are not fixed; repeat."""
         materials, stray = palette.materials.copy(), palette.stray
         pixels = self.under(lamps)
         states, kinds = palette.match(pixels)
         for _ in range(_ROUNDS):
-            fit = _improve(pixels, self.lights, states, materials[kinds], stray, _STEPS_IN_A_ROUND)
-            for kind in np.unique(kinds):
-                lag = np.median(states[3:8, kinds == kind], axis=1) - materials[kind, :5]
-                moved = materials[kind, :5] + _OVERSHOOT * lag
-                materials[kind, :5] = moved.clip(LOWEST[3:], HIGHEST[3:])
+            fit = improve(pixels, self.lights, states, materials[kinds], FIXED, _STEPS_IN_A_ROUND)
+            if palette.stray > FIXED:
+                curvatures, slopes = _material_equations(pixels, fit, self.lights)
+                for kind in np.unique(kinds):
+                    own = kinds == kind
+                    _step(materials[kind, :5], curvatures[own].mean(0), slopes[own].mean(0))
             gains = _log_gains(pixels, fit, self.lights, np.log(lamps.strengths / self.given))
             lamps = Lamps(self.given * np.exp(gains), _frame_trust(pixels, fit))
             pixels = self.under(lamps)
-        misfits = Palette(materials, self.lights, _FIXED).fit(pixels).misfits
+        misfits = Palette(materials, self.lights, FIXED).fit(pixels).misfits
         return Learnt(Palette(materials, self.lights, stray), lamps, np.log(misfits).mean())
+
+
+def _material_equations(
+    pixels: Pixels, fit: Fit, lights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's equations, (P, 5, 5) and (P, 5), for its material, with A n eliminated."""
+    nudges = _NUDGE * np.eye(9, dtype=np.float32)[:8, :, None]
+    values = shade(fit.states, lights)
+    columns = [(shade(fit.states + nudge, lights) - values) / _NUDGE for nudge in nudges]
+    rows = np.array([*columns, pixels.values - values]) * (np.sqrt(fit.weights) / fit.misfits)
+    rows = np.ascontiguousarray(rows.transpose(2, 0, 1), float)
+    full = rows @ rows.swapaxes(1, 2)
+    absorbed = np.linalg.solve(full[:, :3, :3] + np.eye(3), full[:, :3, 3:])
+    reduced = full[:, 3:8, 3:] - full[:, 3:8, :3] @ absorbed
+    return reduced[..., :5], reduced[..., 5]
+
+
+def _step(material: np.ndarray, curvature: np.ndarray, slope: np.ndarray) -> None:
+    """Move a material's five numbers by a damped Newton step that stays within their bounds."""
+    root = np.linalg.cholesky(curvature + np.diag(_CAUTION / STRAY**2))
+    room = LOWEST[3:] - material, HIGHEST[3:] - material
+    material += lsq_linear(root.T, np.linalg.solve(root, slope), room, "bvls").x
 
 
 def _frame_trust(pixels: Pixels, fit: Fit) -> np.ndarray:

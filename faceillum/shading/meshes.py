@@ -29,7 +29,7 @@ def colours_of(surface: Surface) -> tuple[np.ndarray, float]:
 
 
 def to_mesh(surface: Surface, most_vertices: int) -> Mesh:
-    """A vertex for each pixel in the mask, or for every second, third... where those are too many."""
+    """A vertex for each pixel in the mask, or every second, third... if those are too many."""
     mask = np.ones(surface.height.shape, bool) if surface.mask is None else surface.mask
     step = max(1, int(np.ceil((mask.sum() / most_vertices) ** 0.5)))
     kept = mask[::step, ::step]
@@ -47,7 +47,9 @@ def to_mesh(surface: Surface, most_vertices: int) -> Mesh:
     vertices = np.c_[columns - middle[1], middle[0] - rows, surface.height[rows, columns]]
     albedo, white = colours_of(surface)
     colours = np.broadcast_to(albedo[rows, columns].reshape(len(used), -1) / white, vertices.shape)
-    return Mesh(vertices, triangles.reshape(-1, 3), surface.normals[rows, columns], colours.clip(0, 1))
+    return Mesh(
+        vertices, triangles.reshape(-1, 3), surface.normals[rows, columns], colours.clip(0, 1)
+    )
 
 
 def view(mesh: Mesh, pose: Pose, side: int) -> np.ndarray:

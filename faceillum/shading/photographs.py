@@ -18,6 +18,7 @@ _BATCH_VALUES, _BATCH_PIXELS = 400_000, 16_384  # what a thread works on at once
 # A backdrop is at most 10% as bright as the object's brightest parts, and always counts as black
 # under 0.5%. In between, black ends at 2.5 times the level along the frame's edge.
 _BRIGHTEST_BACKDROP, _BLACK, _ABOVE_BACKDROP = 0.1, 0.005, 2.5
+_FRAMING = 0.25  # of the frame's edge: less darkness than this belongs to the object
 _SPECK = 0.002  # of the object's area: smaller islands are dust, and smaller holes dark marks
 
 
@@ -82,18 +83,26 @@ class Photographs:
             level += to_gray(image, 1)
         bright = np.quantile(level[level > 0], 0.999)
         edge = np.r_[level[0], level[-1], level[:, 0], level[:, -1]]
-        backdrop = edge[edge < _BRIGHTEST_BACKDROP * bright]
-        if not len(backdrop):
-            return np.ones(self.shape, bool)
-        black = _ABOVE_BACKDROP * np.quantile(backdrop, 0.8)
-        lit = level > np.clip(black, _BLACK * bright, _BRIGHTEST_BACKDROP * bright)
-        least = _SPECK * lit.sum()
-        return ~_without_specks(~_without_specks(lit, least), least)
+        dark = edge[edge < _BRIGHTEST_BACKDROP * bright]
+        backdrop = np.quantile(dark, 0.8) if len(dark) > _FRAMING * len(edge) else 0
+        black = max(backdrop, _BLACK * bright)
+        lit = level > np.clip(_ABOVE_BACKDROP * backdrop, black, _BRIGHTEST_BACKDROP * bright)
+        speck = _SPECK * lit.sum()
+        parts, areas = _parts(lit)
+        lit &= (areas >= min(speck, areas[1:].max()))[parts]
+
+        # A dark part is backdrop if it reaches the edge, or is a hole that shows the same black.
+        parts, areas = _parts(~lit)
+        means = np.bincount(parts[~lit], level[~lit], len(areas)) / np.maximum(areas, 1)
+        behind = means <= black
+        behind[np.r_[parts[0], parts[-1], parts[:, 0], parts[:, -1]]] = True
+        return lit | ~(behind & (areas >= speck))[parts]
 
 
-def _without_specks(mask: np.ndarray, least: float) -> np.ndarray:
+def _parts(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The number, from 1, of each pixel's connected part, and each number's area."""
     _, parts, sizes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8), connectivity=4)
-    return mask & (sizes[:, cv2.CC_STAT_AREA] >= least)[parts]
+    return parts, sizes[:, cv2.CC_STAT_AREA]
 
 
 def as_mask(mask: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:

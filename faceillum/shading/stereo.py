@@ -18,8 +18,9 @@ from ..core.parallel import each
 from ..core.warps import resize
 from .face_priors import is_face
 from .heights import integrate, integrate_capped
-from .materials import Learnt, Pixels, learn
+from .materials import Learnt, learn
 from .matte import MatteFit, least_squares, matte_weights, steady
+from .palettes import Pixels
 from .photographs import Photographs, as_mask, sample_of
 from .surfaces import Surface
 
@@ -81,10 +82,8 @@ def _recover(
     )
     albedo, normals, colour = _solve(photos, inside, solver)
     whole = bool(inside.all())
-    if face and whole:
-        height = integrate_capped(normals, _STEEPEST)
-    else:
-        height = integrate(normals, inside)
+    capped = face and whole
+    height = integrate_capped(normals, _STEEPEST) if capped else integrate(normals, inside)
     if narrow:  # such lights leave noisy normals, so those are drawn to the height field's
         del albedo, normals, colour
         pull = 1e-6 + (fit.noise / _ROUGHNESS) ** 2

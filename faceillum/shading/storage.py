@@ -106,7 +106,9 @@ def _export_maps(surface: Surface, path: Path, pixel_size: float) -> list[Path]:
         np.rint(levels.clip(0, _TOP, out=levels), out=levels)
         files.append(path.with_name(f"{path.stem}_{name}.png"))
         with _replacing(files[-1]) as scratch:
-            scratch.write_bytes(imagecodecs.png_encode(levels.astype(np.uint16, order="C"), level=1))
+            scratch.write_bytes(
+                imagecodecs.png_encode(levels.astype(np.uint16, order="C"), level=1)
+            )
         unit = pixel_size if name == "height" else 1
         described[name] = {"low": low * unit, "high": high * unit}
 

@@ -33,6 +33,7 @@ MATERIALS = {
     "eggshell": Material(0.3, ((0.03, 0.4), (0.01, 0.15)), coat=0.5, beckmann=True),
     "plastic": Material(0.15, ((0.04, 0.17),), coat=1),
     "dark": Material(0.06, ((0.04, 0.3),), coat=0.5, rough=0.1),
+    "primer": Material(0.5, ((0.08, 0.5),), rough=0.15, beckmann=True),
     "wax": Material(0.5, ((0.03, 0.2),), wrap=0.1),
     "cloth": Material(0.3, rough=0.1, sheen=0.4),
     "varnish": Material(0.25, ((0.02, 0.06), (0.02, 0.2), (0.03, 0.55)), coat=1),
