@@ -14,6 +14,7 @@ _SHADOW = 0.1  # of a pixel's brightest value
 _EVEN = 0.005  # flashes whose gains spread less than this are left alone
 _STEADIER = 0.9  # moving the photographs must leave at most this share of the noise
 _FARTHEST_DRIFT = 0.06  # of the frame's height
+_WELL_LIT, _MARGIN = 0.3, 0.04  # of an image's mean, and of the frame's height
 _LOOKS_LIKE_DRIFT = 0.09  # the share of the misfit's energy that a shift must explain
 
 
@@ -96,7 +97,7 @@ def steady(fit: MatteFit, face: bool, level: bool) -> tuple[MatteFit, np.ndarray
     frontal = given.photos[unit(given.lights)[:, 2].argmax()]
     for to_model in (False, True):
         references = fit.predicted if to_model else [frontal] * len(given.photos)
-        found = _register(given.photos, references, 0 if face else 0.1 * float(frontal.mean()))
+        found = _register(given.photos, references, None if face else given.mask)
         moved = np.array(list(map(_moved_back, given.photos, found)))
         steadied = MatteFit(moved, given.lights, given.mask, given.white).with_even_flashes(level)
         if steadied.noise < _STEADIER * fit.noise:
@@ -104,10 +105,12 @@ def steady(fit: MatteFit, face: bool, level: bool) -> tuple[MatteFit, np.ndarray
     return fit, drifts
 
 
-def _register(images: np.ndarray, references: Iterable[np.ndarray], veil: float) -> np.ndarray:
+def _register(
+    images: np.ndarray, references: Iterable[np.ndarray], mask: np.ndarray | None
+) -> np.ndarray:
     """The affine maps (K, 2, 3) that best match each image's local contrast to its reference's.
 
-    Adding `veil` to both keeps the noise of a black backdrop from counting as contrast.
+    With a `mask`, only its well-lit inside counts: outlines and shadows' edges move with the light.
     """
     rows, columns = images.shape[1:]
     scale = rows / FACE_SHAPE[0]
@@ -115,12 +118,19 @@ def _register(images: np.ndarray, references: Iterable[np.ndarray], veil: float)
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3)
     drifts = np.tile(np.eye(3, dtype=np.float32), (len(images), 1, 1))
     for drift, image, reference in zip(drifts, images, references):
-        found = drift[:2].copy()
+        found, steady_part = drift[:2].copy(), None
+        if mask is not None:
+            lit = mask & (image > _WELL_LIT * image.mean(where=mask))
+            steady_part = cv2.erode(
+                lit.view(np.uint8), np.ones((2 * round(_MARGIN * rows) + 1,) * 2)
+            )
         with contextlib.suppress(cv2.error):  # no match: the image stays where it is
             for sigma, smoothing in ((8, 9), (4, 3)):
-                pair = [local_contrast(one + veil, sigma * scale) for one in (reference, image)]
+                pair = [local_contrast(one, sigma * scale) for one in (reference, image)]
                 width = int(smoothing * scale) | 1
-                _, found = cv2.findTransformECC(*pair, found, cv2.MOTION_AFFINE, stop, None, width)
+                _, found = cv2.findTransformECC(
+                    *pair, found, cv2.MOTION_AFFINE, stop, steady_part, width
+                )
             if np.abs((found - drift[:2]) @ corners).max() < _FARTHEST_DRIFT * rows:
                 drift[:2] = found
     return (drifts @ np.linalg.inv(drifts.mean(0)))[:, :2]  # meet at the mean position

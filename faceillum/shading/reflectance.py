@@ -180,10 +180,11 @@ def _linearise(shape: np.ndarray, light: np.ndarray, rows: np.ndarray) -> None:
         # The value's derivatives by n.h, n.l and n.v.
         thinning = gloss * lobe * tail * falloff
         d_half = thinning * _2 * steepness * half
+        acting = rough if back > _0 else _0
         d_back = (back if lit < facing else _0) - lit * facing * ratio
-        d_lit = (_1 - gloss) * (_1 - coat * away**3 * (_1 - _5 * lit) + rough * d_back)
+        d_lit = (_1 - gloss) * (_1 - coat * away**3 * (_1 - _5 * lit) + acting * d_back)
         d_lit = d_lit + gloss * facets * _MASKING * by_light**2 if lit > _0 else _0
-        d_facing = (_1 - gloss) * rough * lit * ratio * (-lit - (back if lit < facing else _0))
+        d_facing = (_1 - gloss) * acting * lit * ratio * (-lit - (back if lit < facing else _0))
         d_facing -= gloss * lobe * by_view * (_1 - _MASKING)
         along = value - d_half * half - d_lit * lit - d_facing * facing
 

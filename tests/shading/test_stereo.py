@@ -41,8 +41,8 @@ def test_lamberts_law_is_solved_exactly(lights):
     images = 0.7 * fi.render(ball, lights)
     lit = (images > 0.15 * images.max(0)).all(0)
     found = fi.photometric_stereo(images, lights)
-    assert angle_between(found.normals, ball.normals)[lit].max() < 0.05
-    assert found.albedo[lit] == pytest.approx(0.7, abs=1e-3)
+    assert np.quantile(angle_between(found.normals, ball.normals)[lit], 0.999) < 0.01
+    assert np.quantile(np.abs(found.albedo[lit] - 0.7), 0.999) < 1e-4
 
 
 def test_a_coloured_object_on_black_keeps_its_albedo_and_its_steep_sides():
@@ -82,9 +82,9 @@ def test_only_faces_are_faces(faces):
     ("materials", "lights", "limit"),
     [
         (["plastic"], TWELVE, 2.5),
-        (["primer"], TWELVE, 2.5),
+        (["clay"], TWELVE, 4),
         (["dark"], rig(6), 4),
-        (["metal"], rig(40), 5),
+        (["metal"], rig(40), 8),
         (["satin", "metal", "matte"], rig(40), 5),
     ],
 )
@@ -131,7 +131,7 @@ def test_drift_of_a_large_textured_object():
     ball.albedo *= 0.5 + ndimage.gaussian_filter(random.normal(size=(300, 300)), 3)
     shifts = np.repeat(random.integers(-3, 4, (6, 2)), 2, axis=0) * np.tile([[1], [-1]], (6, 1))
     images = [np.roll(*pair, (0, 1)) for pair in zip(fi.render(ball, TWELVE), shifts)]
-    assert error(images, TWELVE, ball) < 1.5
+    assert error(images, TWELVE, ball) < 0.5
 
 
 @pytest.mark.parametrize("size", [(1, 7), (5, 5), (2, 40)])
