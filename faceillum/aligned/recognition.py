@@ -28,8 +28,9 @@ STRANGER_THRESHOLD = 0.08
 _SIGNATURE_WEIGHT = 0.5  # more helps everyday photographs a little, and costs in hard light
 # Pixels down and right. A signature is enrolled at each, because crops are never quite aligned.
 _SHIFTS = ((0, 0), (2.5, 0), (-2.5, 0), (0, 2.5), (0, -2.5))
-_UPSIDE_DOWN = 3  # enrolled faces that are also kept upside down, to stand in for a stranger
-_UPRIGHT_BONUS = 0.1  # how much more a stranger resembles a face than that face upside down
+# A mirror image has a face's sharpness and layout, but not its pores. So a few enrolled faces are
+# also kept mirrored, and stand in for a stranger where there is hardly anyone else to compare with.
+_MIRRORED, _STAND_IN_MARGIN = 3, 0.03
 _RUNNER_UP = 0.55  # its share in a stranger's level; at this share the level suits any gallery
 _SCALE = 0.53  # puts `STRANGER_THRESHOLD` where about one everyday stranger in 200 passes it
 _FACES_PER_JOB = 32
@@ -62,8 +63,8 @@ class Recognizer(FaceClassifier):
         order = np.argsort(labels, kind="stable")
         self.starts_ = np.searchsorted(labels[order], np.arange(len(self.classes_)))
         enrolled = [working_size(faces[index]) for index in order]
-        upside_down = [enrolled[start][::-1] for start in self.starts_[:_UPSIDE_DOWN]]
-        self.blocks_ = np.stack([blocks(face) for face in enrolled + upside_down], axis=-1)
+        mirrored = [enrolled[start][:, ::-1] for start in self.starts_[:_MIRRORED]]
+        self.blocks_ = np.stack([blocks(face) for face in enrolled + mirrored], axis=-1)
         self.signatures_ = self._sign([edge_parts(face, _SHIFTS) for face in enrolled])
         return self
 
@@ -108,9 +109,9 @@ class Recognizer(FaceClassifier):
         detailed = np.array([block_similarities(probe, self.blocks_) for probe in probes])
         cosines = self._sign([edge_parts(probe) for probe in probes]) @ self.signatures_.T
         overall = cosines.reshape(len(probes), -1, len(_SHIFTS)).max(2)
-        upright, upside_down = np.hsplit(detailed, [overall.shape[1]])
-        people = np.maximum.reduceat(upright + _SIGNATURE_WEIGHT * overall, self.starts_, axis=1)
-        return np.c_[people, upside_down.mean(1) + _UPRIGHT_BONUS]
+        own, mirrored = np.hsplit(detailed, [overall.shape[1]])
+        people = np.maximum.reduceat(own + _SIGNATURE_WEIGHT * overall, self.starts_, axis=1)
+        return np.c_[people, mirrored.mean(1) + _STAND_IN_MARGIN]
 
     def _sign(self, edges: list[np.ndarray]) -> np.ndarray:
         return (self.signatures or Signatures()).of(np.concatenate(edges))

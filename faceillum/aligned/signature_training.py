@@ -1,5 +1,7 @@
 """Learning how one person's photographs differ: between days, lights and cameras."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
@@ -16,14 +18,17 @@ from .blocks import SHAPE, working_size
 from .network_training import compact
 from .signatures import PARTS, Signatures, edge_parts
 
-_DIRECTIONS = 120  # more of them gain nothing
+_DIRECTIONS = 144  # more of them gain nothing
 _COPIES, _HEADS = 8, 30  # spoilt copies of each photograph, and shapes that shade them
-_SPOILT_WEIGHT = 2  # of the copies' differences, against those between real photographs
+_SPOILT_WEIGHT = 2.5  # of the copies' differences, against those between real photographs
+# Sharp photographs from one studio all differ from everyday ones in the same few ways, which would
+# make strangers there look alike. These weigh their mean difference, and their spread.
+_STUDIO_MEAN_WEIGHT, _STUDIO_WEIGHT = 3, 0.15
 _FEWEST_PEOPLE = 50  # with several photographs each
 
 
-def learn_signatures(faces: Faces, seed: int = 0) -> Signatures:
-    """Learn from aligned everyday photographs, many of the people having several."""
+def learn_signatures(faces: Faces, studio: Sequence[np.ndarray], seed: int = 0) -> Signatures:
+    """Learn from aligned everyday photographs, several of each person, and a studio's."""
     _, person, counts = np.unique(faces.people, return_inverse=True, return_counts=True)
     if (repeated := np.count_nonzero(counts > 1)) < _FEWEST_PEOPLE:
         raise ValueError(
@@ -42,9 +47,12 @@ def learn_signatures(faces: Faces, seed: int = 0) -> Signatures:
     own_means = np.array([real[person == number].mean(0) for number in range(len(counts))])
     between_days = (real - own_means[person])[counts[person] > 1]
     spoilt = np.concatenate(edges[:, 1:] - edges[:, :1])
+    posed = np.concatenate([edge_parts(working_size(face)) for face in studio]) - real.mean(0)
     coefficients = {}
     for index, name in enumerate(PARTS):
         spread = _scatter(between_days[:, index]) + _SPOILT_WEIGHT * _scatter(spoilt[:, index])
+        spread += _STUDIO_MEAN_WEIGHT * _scatter(posed[:, index].mean(0, keepdims=True))
+        spread += _STUDIO_WEIGHT * _scatter(posed[:, index])
         coefficients[f"{name}_mean"] = real[:, index].mean(0)
         coefficients[f"{name}_varying"] = compact(_damping(spread, seed))
     return Signatures(coefficients)

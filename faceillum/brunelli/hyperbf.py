@@ -20,7 +20,7 @@ from ..shading.heads import mannequin
 from ..shading.rendering import render
 
 AMBIENT = 0.02  # "low ambient light and a powerful studio light"
-# Centre (x, y) and spread (x, y) in the crop: the two forehead-and-eye regions, then the two cheeks.
+# Centre (x, y) and spread (x, y) in the crop: the two brow-and-eye regions, then the two cheeks.
 _FIELDS = np.array([[43, 34, 30, 19], [124, 34, 30, 19], [55, 78, 30, 8], [112, 78, 30, 8]])
 _DECAY = 0.03  # keeps the weights from growing huge and cancelling, which extrapolates wildly
 _MIRRORED_FIELDS = [1, 0, 3, 2]

@@ -1,6 +1,6 @@
 """`faceillum refit`: fitting the coefficients anew, into a folder."""
 
-from collections.abc import Callable, Iterable
+import math
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ from ..portraits.portrait import find_portraits
 
 FEWEST_PEOPLE = 10  # so that the averages show nobody, and the networks suit other people
 _PUBLIC_SETS = ("CroppedYale", "London", "LFW")
+# These stay out of the whole photographs' light, so that it can be scored on real people.
 _SCORED_YALE = [f"yaleB{number:02}" for number in range(1, 11)]
 
 
@@ -32,14 +33,8 @@ def refit(data: Path, folder: Path, replace: bool = False) -> None:
     holds CroppedYale, London and LFW gives the whole photographs' light and the signatures too.
     """
     public = all((data / name).is_dir() for name in _PUBLIC_SETS)
-    fits: dict[str, Callable[[], Learned]] = {
-        LightEstimator.file: lambda: LightEstimator().fit(faces),
-        Compensator.file: lambda: Compensator().fit(faces),
-    }
-    if public:
-        fits[PortraitLight.file] = lambda: fit_portrait_light(data / "London", faces)
-        fits[Signatures.file] = lambda: learn_signatures(lfw_faces(data / "LFW", "tuning"))
-    if not replace and (there := [file for file in fits if (folder / file).exists()]):
+    methods = [LightEstimator, Compensator, *([PortraitLight, Signatures] if public else [])]
+    if not replace and (there := [one.file for one in methods if (folder / one.file).exists()]):
         raise ValueError(
             f"{folder} already holds {', '.join(there)}; choose another folder, or add --replace"
         )
@@ -47,39 +42,42 @@ def refit(data: Path, folder: Path, replace: bool = False) -> None:
     faces = faces[faces.flash_fired()]
     require_enough(faces, FEWEST_PEOPLE)
     folder.mkdir(parents=True, exist_ok=True)
-    fitted = {file: fit() for file, fit in fits.items()}  # a failure leaves every file as it was
-    for file, model in fitted.items():
-        model.save(folder / file)
-        print(f"Wrote {folder / file}; read it with {type(model).__name__}.load")
+
+    fitted: list[Learned] = [Compensator().fit(faces), LightEstimator().fit(faces)]
+    if public:
+        london = london_faces(data / "London")
+        fitted.append(learn_signatures(lfw_faces(data / "LFW"), london))
+        fitted.append(learn_portrait_light(london, faces[~np.isin(faces.people, _SCORED_YALE)]))
+    for model in fitted:  # only now, so that a failure leaves every file as it was
+        model.save(folder / model.file)
+        print(f"Wrote {folder / model.file}; read it with {type(model).__name__}.load")
 
 
-def fit_portrait_light(london: Path, yale: Faces) -> PortraitLight:
-    """Learn from every second person of London's set, and from Yale B beyond its first ten."""
+def london_faces(london: Path) -> list[np.ndarray]:
+    """Every second person of London's set, aligned. The others are kept for scoring."""
     people = sorted({file.name.split("_")[0] for file in london.glob("*_front/*.jpg")})[::2]
-    files = [file for name in people for file in sorted(london.glob(f"*_front/{name}_*.jpg"))]
     if len(people) < FEWEST_PEOPLE:
         raise ValueError(f"{london}/neutral_front needs at least {2 * FEWEST_PEOPLE} people")
-    evenly_lit = each(lambda file: align(read_image(file, color=True)), files)
-    return learn_portrait_light(evenly_lit, yale[~np.isin(yale.people, _SCORED_YALE)])
+    files = [file for name in people for file in sorted(london.glob(f"*_front/{name}_*.jpg"))]
+    return each(lambda file: align(read_image(file, color=True)), files)
 
 
-def lfw_faces(lfw: Path, part: str) -> Faces:
-    """Every second person of LFW, aligned: the "tuning" part from the first, else from the second.
+def lfw_faces(lfw: Path) -> Faces:
+    """Every second person of LFW, aligned. The others are kept for scoring.
 
     The named face is the one in the middle. A photograph in which none is found is left out.
     """
-    folders = sorted(folder for folder in lfw.iterdir() if folder.is_dir())
-    chosen = folders[0 if part == "tuning" else 1 :: 2]
-    return _middle_faces(file for folder in chosen for file in sorted(folder.glob("*.jpg")))
 
-
-def _middle_faces(files: Iterable[Path]) -> Faces:
-    def middle(file: Path) -> list[tuple[np.ndarray, str]]:
+    def middle(file: Path) -> np.ndarray | None:
         photo = read_image(file, color=True)
         centre = np.array(photo.shape[1::-1]) / 2
         portraits = find_portraits(photo)
-        portraits.sort(key=lambda one: float(np.linalg.norm(one.landmarks.mean(0) - centre)))
-        return [(portrait.align(), file.parent.name) for portrait in portraits[:1]]
+        portraits.sort(key=lambda one: math.dist(one.landmarks.mean(0), centre))
+        return portraits[0].align() if portraits else None
 
-    found = [face for faces in each(middle, files, "Aligning") for face in faces]
-    return Faces(np.array([face for face, _ in found]), np.array([name for _, name in found]))
+    people = sorted(folder for folder in lfw.iterdir() if folder.is_dir())[::2]
+    files = [file for person in people for file in sorted(person.glob("*.jpg"))]
+    faces = dict(zip(files, each(middle, files, "Aligning")))
+    found = [file for file in files if faces[file] is not None]
+    names = [file.parent.name for file in found]
+    return Faces(np.array([faces[file] for file in found]), np.array(names))

@@ -61,7 +61,7 @@ def visibility(places: np.ndarray, rotation: np.ndarray) -> np.ndarray:
 
 
 def fill_hidden(face: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """A crop of any size with its hidden skin taken from the mirror half, lit as the skin nearby."""
+    """A crop of any size with hidden skin taken from the mirror half, lit as the skin nearby."""
     seen = np.dstack([seen] * 3) if face.ndim == 3 else seen
     mirrored, both = face[:, ::-1], seen * seen[:, ::-1] + 1e-4
     nearby = blur(both * (face + 0.02 * face.mean()), _SHADING * len(face)) + 1e-20

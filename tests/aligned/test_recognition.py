@@ -149,7 +149,7 @@ def test_refitted_signatures_are_used(known, probes):
     ]
     assert scores[0].max(1).mean() > scores[1].max(1).mean() + 0.01
     with pytest.raises(ValueError, match="50 people"):
-        learn_signatures(probes)
+        learn_signatures(probes, known.images)
 
 
 def test_bad_input(faces):
