@@ -25,6 +25,7 @@ pytestmark = [
 ]
 SESSION = "jupyterapp?.shell.currentWidget?.sessionContext"
 QUIET = [
+    "--disable-gpu",
     "--disable-quic",
     "--disable-background-networking",
     "--disable-component-update",
@@ -75,14 +76,15 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        yield chromium.new_context(viewport={"width": 1200, "height": 700})  # one cache for all
 
 
 class Tab:
     """One notebook in the browser."""
 
     def __init__(self, browser, lab, name):
-        self.page = browser.new_page(viewport={"width": 1200, "height": 1400})
+        self.page = browser.new_page()
         self.page.set_default_timeout(60_000)
         self.name, self.file = name, lab[1] / f"{name}.ipynb"
         self.page.goto(lab[0].format(name))
