@@ -8,9 +8,12 @@ from .brunelli.hyperbf import HyperBFLight as HyperBFLight
 from .cones.choosing import choose_lights as choose_lights
 from .core.directions import angles as angles
 from .core.directions import direction as direction
+from .data.captures import Capture as Capture
+from .data.captures import read_capture as read_capture
 from .data.datasets import load_faces as load_faces
 from .data.faces import Faces as Faces
 from .data.images import read_image as read_image
+from .portraits.calibration import lights_from_face as lights_from_face
 from .portraits.calls import align as align
 from .portraits.calls import compensate as compensate
 from .portraits.calls import directionality as directionality
@@ -22,6 +25,7 @@ from .portraits.portrait import Portrait as Portrait
 from .portraits.portrait import find_portraits as find_portraits
 from .portraits.sightings import NoFaceError as NoFaceError
 from .portraits.sightings import PoseRangeError as PoseRangeError
+from .shading.calibration import lights_from_sphere as lights_from_sphere
 from .shading.harmonics import harmonic_images as harmonic_images
 from .shading.lighting import Lamp as Lamp
 from .shading.lighting import Lighting as Lighting
