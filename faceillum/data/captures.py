@@ -225,7 +225,7 @@ def _misfit(
     lights: np.ndarray,
     encoding: str,
 ) -> float:
-    """How far sampled values lie from their materials under an encoding, in the files' own units."""
+    """How far sampled values lie from their materials under an encoding, in the files' units."""
     dark = 0 if room is None else to_gray(_linear(room, encoding), 1)
     values = to_gray(_linear(stored, encoding), 1) - dark
     palette, lamps, _ = learn(values, clipped, lights)
@@ -252,8 +252,7 @@ def _developed(
         return image
     values = _linear(image, encoding)
     clipped = values > CLIPPED
-    if room is not None:
-        values -= room
+    values = values - (0 if room is None else room)
     values *= balance.astype(np.float32) if image.ndim == 3 else float(1 / np.mean(1 / balance))
     np.maximum(values, 0, out=values)
     if image.dtype == np.float32:

@@ -11,15 +11,15 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from .palettes import FIXED, STRAY, Fit, Lamps, Palette, Pixels, improve
-from .reflectance import HIGHEST, LOWEST, Material, shade
+from .reflectance import HIGHEST, LOWEST, Material, linearise
 
 _MOST_MATERIALS = 3
 _WORTH_A_MATERIAL = 0.1  # the fall in log squared error that earns one more, under 24 lights
 _WORTH_GLOSS = 0.02  # the fall in log misfit that earns leaving Lambert's law
 
 _ROUNDS, _STEPS_IN_A_ROUND = 12, 3
+_SETTLED = 2e-3  # a round that changes nothing by more is the last
 _CAUTION = 0.01  # damps a material's steps; with much more, narrow rigs do not converge in time
-_NUDGE = np.float32(1e-3)  # for derivatives by differences
 
 _SYSTEMATIC = 0.3  # the share of a misfit that averaging over pixels does not remove
 _UNEVEN = 0.03  # lamps whose strengths were this far off have misled the choice of materials
@@ -76,7 +76,7 @@ class _Sample(NamedTuple):
 
     def choose(self, candidates: Palette, lamps: Lamps) -> Palette:
         """The few candidates that together match the sample best, chosen greedily."""
-        pixels = self.under(lamps)
+        pixels = Pixels(*(part[..., ::2] for part in self.under(lamps)))  # half are enough here
         energies = (pixels.trust * pixels.values).sum(0)[:, None] + 1e-12
         costs = np.log(np.maximum(1 - candidates.best_explained(pixels) / energies, 0) + 1e-3)
         worth = _WORTH_A_MATERIAL * max(1, 24 / len(self.lights))
@@ -95,6 +95,7 @@ class _Sample(NamedTuple):
         pixels = self.under(lamps)
         states, kinds = palette.match(pixels)
         for _ in range(_ROUNDS):
+            before = np.r_[materials.ravel(), np.log(lamps.strengths), lamps.trust / 10]
             fit = improve(pixels, self.lights, states, materials[kinds], FIXED, _STEPS_IN_A_ROUND)
             if palette.stray > FIXED:
                 curvatures, slopes = _material_equations(pixels, fit, self.lights)
@@ -104,6 +105,9 @@ class _Sample(NamedTuple):
             gains = _log_gains(pixels, fit, self.lights, np.log(lamps.strengths / self.given))
             lamps = Lamps(self.given * np.exp(gains), _frame_trust(pixels, fit))
             pixels = self.under(lamps)
+            after = np.r_[materials.ravel(), np.log(lamps.strengths), lamps.trust / 10]
+            if np.abs(after - before).max() < _SETTLED:
+                break
         misfits = Palette(materials, self.lights, FIXED).fit(pixels).misfits
         return Learnt(Palette(materials, self.lights, stray), lamps, np.log(misfits).mean())
 
@@ -112,11 +116,10 @@ def _material_equations(
     pixels: Pixels, fit: Fit, lights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's equations, (P, 5, 5) and (P, 5), for its material, with A n eliminated."""
-    nudges = _NUDGE * np.eye(9, dtype=np.float32)[:8, :, None]
-    values = shade(fit.states, lights)
-    columns = [(shade(fit.states + nudge, lights) - values) / _NUDGE for nudge in nudges]
-    rows = np.array([*columns, pixels.values - values]) * (np.sqrt(fit.weights) / fit.misfits)
-    rows = np.ascontiguousarray(rows.transpose(2, 0, 1), float)
+    rows = linearise(fit.states, lights)
+    rows[:, 8] = pixels.values - rows[:, 8]
+    rows *= (np.sqrt(fit.weights) / fit.misfits)[:, None]
+    rows = np.ascontiguousarray(rows.T, float)
     full = rows @ rows.swapaxes(1, 2)
     absorbed = np.linalg.solve(full[:, :3, :3] + np.eye(3), full[:, :3, 3:])
     reduced = full[:, 3:8, 3:] - full[:, 3:8, :3] @ absorbed
@@ -145,13 +148,14 @@ def _log_gains(pixels: Pixels, fit: Fit, lights: np.ndarray, so_far: np.ndarray)
     Gains that vary evenly across the rig look much like a tilted object. They are believed only
     as far as the other gains, which nothing else could explain, show the lamps to be uneven.
     """
-    weights = fit.weights.astype(float) / fit.misfits**2
+    weights = fit.weights / fit.misfits**2
     leverage = weights * fit.predictions
     direct = (leverage * fit.predictions).sum(1)
     slope = (leverage * (pixels.values - fit.predictions)).sum(1) / direct.mean()
     products = np.tensordot(weights, lights[:, :, None] * lights[:, None], (0, 0))
-    roots = np.linalg.cholesky(np.linalg.inv(products + 1e-3 * np.eye(3)))
-    absorbed = (leverage[..., None] * np.tensordot(lights, roots, (1, 1))).reshape(len(lights), -1)
+    roots = np.linalg.cholesky(np.linalg.inv(products + (1e-3 + 1e-6 * products.max()) * np.eye(3)))
+    absorbed = (lights @ roots.T.astype(np.float32, order="C")).swapaxes(0, 1) * leverage[:, None]
+    absorbed = absorbed.reshape(len(lights), -1)
     curvature = (np.diag(direct) - absorbed @ absorbed.T) / direct.mean()
 
     def held_by(ridge: float) -> np.ndarray:

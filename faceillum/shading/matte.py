@@ -15,6 +15,7 @@ _EVEN = 0.005  # flashes whose gains spread less than this are left alone
 _STEADIER = 0.9  # moving the photographs must leave at most this share of the noise
 _FARTHEST_DRIFT = 0.06  # of the frame's height
 _WELL_LIT, _MARGIN = 0.3, 0.04  # of an image's mean, and of the frame's height
+_FRAMES_TESTED = 24  # at most, for drift
 _LOOKS_LIKE_DRIFT = 0.09  # the share of the misfit's energy that a shift must explain
 
 
@@ -74,7 +75,8 @@ class MatteFit:
         Misfits count relative to the brightness nearby, so that highlights do not dominate.
         """
         explained = total = 1e-30
-        for photo, weight, predicted in zip(self.photos, self.weights, self.predicted):
+        frames = list(zip(self.photos, self.weights, self.predicted))
+        for photo, weight, predicted in frames[:: 1 + len(frames) // _FRAMES_TESTED]:
             weight = weight / (blur(photo + predicted, 1) + 0.2 * photo.mean())
             error = blur(weight * (photo - predicted), 1)
             fine = (error - blur(error, 2)).ravel()
@@ -110,20 +112,19 @@ def _register(
 ) -> np.ndarray:
     """The affine maps (K, 2, 3) that best match each image's local contrast to its reference's.
 
-    With a `mask`, only its well-lit inside counts: outlines and shadows' edges move with the light.
+    With a `mask`, only its well-lit inside counts: outlines and shadows move with the light.
     """
     rows, columns = images.shape[1:]
     scale = rows / FACE_SHAPE[0]
     corners = np.array([[0, columns, 0, columns], [0, 0, rows, rows], [1, 1, 1, 1]])
+    margin = np.ones((2 * round(_MARGIN * rows) + 1,) * 2, np.uint8)
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 1e-3)
     drifts = np.tile(np.eye(3, dtype=np.float32), (len(images), 1, 1))
     for drift, image, reference in zip(drifts, images, references):
         found, steady_part = drift[:2].copy(), None
         if mask is not None:
             lit = mask & (image > _WELL_LIT * image.mean(where=mask))
-            steady_part = cv2.erode(
-                lit.view(np.uint8), np.ones((2 * round(_MARGIN * rows) + 1,) * 2)
-            )
+            steady_part = cv2.erode(lit.view(np.uint8), margin)
         with contextlib.suppress(cv2.error):  # no match: the image stays where it is
             for sigma, smoothing in ((8, 9), (4, 3)):
                 pair = [local_contrast(one, sigma * scale) for one in (reference, image)]

@@ -65,17 +65,15 @@ class Palette:
         self.materials, self.lights, self.stray = materials, lights, stray
         normals = np.tile(_NORMALS, (len(materials), 1))
         self.examples = np.c_[normals, np.repeat(materials, len(_NORMALS), axis=0)].T
-        self.shades = np.maximum(shade(self.examples, lights), 0)
+        self.shades = np.maximum(shade(self.examples, lights), 1e-9)
         self.roots = np.sqrt(self.shades)  # compared as roots, so that highlights do not dominate
 
     def _explained(self, pixels: Pixels, part: slice) -> np.ndarray:
         """How much of each pixel's energy each example explains, (P, M x normals)."""
         trust = pixels.trust[:, part].T
         scores = (trust * np.sqrt(pixels.values[:, part].T)) @ self.roots
-        energies = trust @ self.shades
-        energies += 1e-9
         scores *= scores
-        scores /= energies
+        scores /= trust @ self.shades
         return scores
 
     def best_explained(self, pixels: Pixels) -> np.ndarray:
@@ -91,7 +89,7 @@ class Palette:
         shared = np.einsum("kp,kp,kp->p", pixels.trust, roots, np.sqrt(pixels.values))
         energy = np.einsum("kp,kp,kp->p", pixels.trust, roots, roots)
         states = np.ascontiguousarray(self.examples[:, best], np.float32)
-        states[:3] *= (shared / (energy + 1e-9)) ** 2 + 1e-3
+        states[:3] *= (shared / energy) ** 2 + 1e-3
         return states, best // len(_NORMALS)
 
     def fit(self, pixels: Pixels) -> Fit:

@@ -37,6 +37,8 @@ class Photographs:
             raise ValueError(f"the images differ in size: {sorted(sizes)}")
         if len({image.ndim for image in self.images}) > 1:
             self.images = [to_gray(image, 1) for image in self.images]
+        if len({image.dtype for image in self.images}) > 1:
+            self.images = [to_float(image, 1) for image in self.images]
         self.shape: tuple[int, int] = sizes.pop()
         peaks = [
             to_float(require_light(image, f"image {index}").max(keepdims=True), 1).max()
@@ -58,7 +60,8 @@ class Photographs:
             places = np.stack(np.unravel_index(pixels, self.shape)[::-1], axis=-1)[None]
             moved = (apply(drift, places).astype(np.float32) for drift in self.drifts)
             rows = list(map(sample, self.images, moved))
-        return np.concatenate([row if row.dtype == np.float32 else to_float(row) for row in rows])
+        values = np.concatenate(rows)
+        return values if values.dtype == np.float32 else to_float(values)
 
     def clipped(self, values: np.ndarray) -> np.ndarray:
         """Where (K, P) the sensor was full, in any channel."""

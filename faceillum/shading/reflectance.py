@@ -32,10 +32,12 @@ class Material(NamedTuple):
 
 _GLOSS, _SHARPNESS, _BOUNCE, _COAT, _ROUGH, _TAIL = range(3, 9)
 _UNKNOWNS = 8  # all but the tail
-_BLOCK = 64
+_BLOCK = 64  # pixels
+_AT_ONCE = 6  # lights whose products are added in one pass
 
-_0, _1, _2, _5 = map(np.float32, (0, 1, 2, 5))  # plain literals would bring in double precision
+_0, _1, _2, _3, _5 = map(np.float32, (0, 1, 2, 3, 5))  # plain literals would be doubles
 _TINY = np.float32(1e-12)
+_FAINT = np.float32(1e-7)  # products of a fainter lobe would be subnormal, which is slow
 _MASKING = np.float32(0.15)  # Schlick's k, for a middling roughness
 _GRAZING = np.float32(0.05)  # the least n.v that is divided by
 
@@ -51,13 +53,26 @@ LOWEST = np.array([-1e3, -1e3, 0.01, 0, 1, 0, 0, 0], np.float32)
 HIGHEST = np.array([1e3, 1e3, 1e3, 1, 8, 1, 1.5, 0.6], np.float32)
 
 
+@compiled(fastmath=True)
+def linearise(states: np.ndarray, lights: np.ndarray) -> np.ndarray:
+    """The model's eight derivatives and then its value, (K, 9, P), for states (9, P)."""
+    pixels = states.shape[1]
+    out = np.empty((len(lights), 9, pixels), np.float32)
+    state, rows = np.ones((9, _BLOCK), np.float32), np.empty((9, _BLOCK), np.float32)
+    for start in range(0, pixels, _BLOCK):
+        size = min(_BLOCK, pixels - start)
+        _copy(states, start, state, 0, size)
+        shape = _shape(state)
+        for k in range(len(lights)):
+            _under_one_light(shape, lights[k], rows)
+            _copy(rows, 0, out[k], start, size)
+    return out
+
+
 def shade(states: np.ndarray, lights: np.ndarray) -> np.ndarray:
     """The values (K, P) of pixels in these states (9, P) under unit lights."""
-    nothing = np.zeros((len(lights), states.shape[1]), np.float32)
-    free = np.zeros((_UNKNOWNS, states.shape[1]), np.float32)
-    return refine(nothing, nothing, lights, np.array(states, np.float32, order="C"), free, free, 1)[
-        0
-    ]
+    states = np.ascontiguousarray(states, np.float32)
+    return np.array([linearise(states, light[None])[0, _UNKNOWNS] for light in lights])
 
 
 @compiled(fastmath=True)
@@ -80,58 +95,95 @@ def refine(
     predictions, weights = np.empty_like(values), np.empty_like(values)
     misfits = np.empty(pixels, np.float32)
     state = np.ones((9, _BLOCK), np.float32)
-    seen = np.zeros((2, _BLOCK), np.float32)
-    rows = np.empty((_UNKNOWNS + 1, _BLOCK), np.float32)
-    system = np.empty((_UNKNOWNS, _UNKNOWNS + 1, _BLOCK), np.float32)
+    prior = np.ones((2, _UNKNOWNS, _BLOCK), np.float32)
+    seen = np.zeros((4, count, _BLOCK), np.float32)  # values, trust, predictions and weights
     for start in range(0, pixels, _BLOCK):
         size = min(_BLOCK, pixels - start)
-        stop = start + size
         _copy(states, start, state, 0, size)
+        _copy(usual, start, prior[0], 0, size)
+        _copy(firmness, start, prior[1], 0, size)
+        _copy(values, start, seen[0], 0, size)
+        _copy(trust, start, seen[1], 0, size)
         variance = np.full(_BLOCK, _FIRST_MISFIT**2, np.float32)
         for _ in range(steps):
-            shape = _shape(state)
-            system[:] = 0
-            sums = np.zeros((2, _BLOCK), np.float32)
-            for k in range(count):
-                value, trusted = values[k, start:stop], trust[k, start:stop]
-                for x in range(size):
-                    seen[0, x], seen[1, x] = value[x], trusted[x]
-                _linearise(shape, lights[k], rows)
-                prediction = predictions[k, start:stop]
-                for x in range(size):
-                    prediction[x] = rows[_UNKNOWNS, x]
-                weight = _weigh(seen, rows, variance, sums)
-                kept = weights[k, start:stop]
-                for x in range(size):
-                    kept[x] = weight[x]
-                _accumulate(rows, weight, system)
-            for x in range(_BLOCK):
-                spare = max(sums[0, x] - 3, 1)  # the normal and A use up three values
-                variance[x] = _LOST_VARIANCE * sums[1, x] / spare + _LEAST_MISFIT**2
-            for i in range(_UNKNOWNS):
-                firm, centre = firmness[i, start:stop], usual[i, start:stop]
-                for x in range(_BLOCK):
-                    system[i, i, x] += variance[x] * _DAMPING[i]
-                for x in range(size):
-                    pull = variance[x] * firm[x]
-                    system[i, i, x] += pull
-                    system[i, _UNKNOWNS, x] += pull * (centre[x] - state[i, x])
-            _solve(system)
-            for i in range(_UNKNOWNS):
-                lowest, highest = LOWEST[i], HIGHEST[i]
-                for x in range(_BLOCK):
-                    state[i, x] = min(max(state[i, x] + system[i, _UNKNOWNS, x], lowest), highest)
+            _step(state, _equations(state, lights, seen, variance), prior, variance)
         _copy(state, 0, states, start, size)
+        _copy(seen[2], 0, predictions, start, size)
+        _copy(seen[3], 0, weights, start, size)
         for x in range(size):
             misfits[start + x] = np.sqrt(variance[x])
     return predictions, weights, misfits
 
 
+@compiled(fastmath=True)
+def _equations(
+    state: np.ndarray, lights: np.ndarray, seen: np.ndarray, variance: np.ndarray
+) -> np.ndarray:
+    """The upper triangle of a block's normal equations (8, 9, block). Updates `variance`."""
+    shape = _shape(state)
+    system = np.zeros((_UNKNOWNS, _UNKNOWNS + 1, _BLOCK), np.float32)
+    rows = np.empty((_AT_ONCE, _UNKNOWNS + 1, _BLOCK), np.float32)
+    inliers, squares = np.zeros(_BLOCK, np.float32), np.zeros(_BLOCK, np.float32)
+    roots = np.empty(_BLOCK, np.float32)
+    for first in range(0, len(lights), _AT_ONCE):
+        for slot in range(_AT_ONCE):
+            k = first + slot
+            if k >= len(lights):
+                rows[slot] = 0
+                continue
+            _under_one_light(shape, lights[k], rows[slot])
+            for x in range(_BLOCK):
+                predicted = rows[slot, _UNKNOWNS, x]
+                residual = seen[0, k, x] - predicted
+                precision = _3 / (_2 + predicted**2)  # bright values are less certain
+                square = residual**2 * precision
+                bearable = _OUTLIER**2 * variance[x]
+                inlier = seen[1, k, x] * bearable / (bearable + square)  # Cauchy's weight
+                inliers[x] += inlier
+                squares[x] += inlier * square
+                roots[x] = inlier * precision
+                rows[slot, _UNKNOWNS, x] = residual
+            for x in range(_BLOCK):
+                seen[2, k, x] = seen[0, k, x] - rows[slot, _UNKNOWNS, x]
+            for x in range(_BLOCK):
+                seen[3, k, x], roots[x] = roots[x], np.sqrt(roots[x])
+            for i in range(_UNKNOWNS + 1):
+                for x in range(_BLOCK):
+                    rows[slot, i, x] *= roots[x]
+        for i in range(_UNKNOWNS):
+            for j in range(i, _UNKNOWNS + 1):
+                for x in range(_BLOCK):
+                    total = system[i, j, x]
+                    for slot in range(_AT_ONCE):
+                        total += rows[slot, i, x] * rows[slot, j, x]
+                    system[i, j, x] = total
+    for x in range(_BLOCK):
+        spare = max(inliers[x] - 3, 1)  # the normal and A use up three values
+        variance[x] = _LOST_VARIANCE * squares[x] / spare + _LEAST_MISFIT**2
+    return system
+
+
+@compiled(fastmath=True)
+def _step(state: np.ndarray, system: np.ndarray, prior: np.ndarray, variance: np.ndarray) -> None:
+    """Add the prior and the damping to a block's equations, and move its states."""
+    for i in range(_UNKNOWNS):
+        for x in range(_BLOCK):
+            system[i, i, x] += variance[x] * (prior[1, i, x] + _DAMPING[i])
+        for x in range(_BLOCK):
+            system[i, _UNKNOWNS, x] += variance[x] * prior[1, i, x] * (prior[0, i, x] - state[i, x])
+    _solve(system)
+    for i in range(_UNKNOWNS):
+        lowest, highest = LOWEST[i], HIGHEST[i]
+        for x in range(_BLOCK):
+            state[i, x] = min(max(state[i, x] + system[i, _UNKNOWNS, x], lowest), highest)
+
+
 @compiled()
 def _copy(source: np.ndarray, first: int, target: np.ndarray, place: int, size: int) -> None:
     for row in range(len(source)):
+        taken, given = source[row, first:], target[row, place:]
         for x in range(size):
-            target[row, place + x] = source[row, first + x]
+            given[x] = taken[x]
 
 
 @compiled(fastmath=True)
@@ -149,7 +201,7 @@ def _shape(state: np.ndarray) -> np.ndarray:
 
 
 @compiled(fastmath=True)
-def _linearise(shape: np.ndarray, light: np.ndarray, rows: np.ndarray) -> None:
+def _under_one_light(shape: np.ndarray, light: np.ndarray, rows: np.ndarray) -> None:
     """Fill `rows` with the model's eight derivatives under one light, and then its value."""
     lx, ly, lz = light[0], light[1], light[2]
     length = np.sqrt(_2 + _2 * lz + _TINY)
@@ -173,7 +225,7 @@ def _linearise(shape: np.ndarray, light: np.ndarray, rows: np.ndarray) -> None:
         falloff = _1 / (_1 + offset)
         by_light = _1 / (lit * (_1 - _MASKING) + _MASKING)
         by_view = _1 / (facing * (_1 - _MASKING) + _MASKING)
-        facets = (falloff**8 if tail > _2 else falloff**2) * by_view
+        facets = max(falloff**8 if tail > _2 else falloff**2, _FAINT) * by_view
         lobe = facets * lit * by_light
         value = (_1 - gloss) * diffuse + gloss * lobe + given[_BOUNCE, x]
 
@@ -197,34 +249,6 @@ def _linearise(shape: np.ndarray, light: np.ndarray, rows: np.ndarray) -> None:
         out[_COAT, x] = -brightness * (_1 - gloss) * lost
         out[_ROUGH, x] = brightness * (_1 - gloss) * back * lit
         out[_UNKNOWNS, x] = brightness * value
-
-
-@compiled(fastmath=True)
-def _weigh(
-    seen: np.ndarray, rows: np.ndarray, variance: np.ndarray, sums: np.ndarray
-) -> np.ndarray:
-    """Cauchy weights. The last of `rows` becomes the residual; `sums` gathers the new variance."""
-    weights = np.empty(_BLOCK, np.float32)
-    for x in range(_BLOCK):
-        predicted = rows[_UNKNOWNS, x]
-        residual = seen[0, x] - predicted
-        precision = (_2 + _1) / (_2 + predicted**2)  # bright values are less certain
-        square = residual**2 * precision
-        inlier = seen[1, x] / (_1 + square / (_OUTLIER**2 * variance[x]))
-        sums[0, x] += inlier
-        sums[1, x] += inlier * square
-        weights[x] = inlier * precision
-        rows[_UNKNOWNS, x] = residual
-    return weights
-
-
-@compiled(fastmath=True)
-def _accumulate(rows: np.ndarray, weights: np.ndarray, system: np.ndarray) -> None:
-    """Add one light to the upper triangle of each pixel's normal equations."""
-    for i in range(_UNKNOWNS):
-        for j in range(i, _UNKNOWNS + 1):
-            for x in range(_BLOCK):
-                system[i, j, x] += weights[x] * rows[i, x] * rows[j, x]
 
 
 @compiled(fastmath=True)

@@ -145,8 +145,8 @@ def test_the_models_derivatives_against_differences():
     low, high = [-0.3, -0.3, 0.8, 0.1, 2, 0, 0, 0, 2], [0.3, 0.3, 1, 0.9, 4, 0.1, 1, 0.3, 2]
     states = random.uniform(low, high, (64, 9)).T.astype("f", order="C")
     states[8, ::2] = 8
-    light, rows = fi.direction(35, 20).astype("f"), np.empty((9, 64), "f")
-    reflectance._linearise(reflectance._shape(states), light, rows)
+    light = fi.direction(35, 20).astype("f")
+    rows = reflectance.linearise(states, light[None])[0]
     for row, nudge in zip(rows[:8], 1e-3 * np.eye(9)[..., None]):
         after, before = (reflectance.shade(states + sign * nudge, light[None]) for sign in (1, -1))
         assert np.quantile(np.abs((after - before) / 2e-3 - row), 0.95) < 2e-3
