@@ -36,7 +36,7 @@ _FLOW_BLUR = 8  # pixels: a finer flow follows noise and hair
 _NOISE = 0.05  # of the face's mean brightness: darker pixels say little about the person
 _OBLIQUE = (15, 25)  # degrees from the camera, over which compensating takes over
 _OWN_SOFTNESS = 10  # degrees: averaging blurs shadows about as a lamp of this radius does
-_BOUNCE = 0.3  # stands for the light in a render's shadows, when two renders are compared
+_BOUNCE = 0.1  # stands for the light in a render's shadows, when two renders are compared
 
 
 def _flow(face: np.ndarray, other: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Brunelli's compensation, Eqs. 7-9: carry a reference face's change of lighting over by warping (notebook 07)."""
+"""Brunelli's Eqs. 7-9: a reference face's change of light, warped onto another (notebook 07)."""
 
 import cv2
 import numpy as np
@@ -12,13 +12,11 @@ from ..portraits.calls import aligned_face
 from .alignment import Aligner
 from .hyperbf import HyperBFLight, modulate
 
-_GRID = np.moveaxis(
-    np.indices(FACE_SHAPE, np.float32)[::-1], 0, -1
-).copy()  # each pixel's own (x, y)
+_GRID = np.dstack(np.indices(FACE_SHAPE, np.float32)[::-1])  # each pixel's own (x, y)
 
 
 def band_map(own: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Places in the other face for each pixel, from four bands cut at the eyes, the nose and the mouth."""
+    """Each pixel's place in the other face, from four bands cut at the eyes, nose and mouth."""
     last = FACE_SHAPE[0] - 1
     here, there = [
         [0, LANDMARKS[0, 1], *np.sort(landmarks[2:, 1]), last] for landmarks in (own, other)
@@ -27,7 +25,7 @@ def band_map(own: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 class BrunelliCompensator:
-    """The paper's five steps, with one aligned, diffusely lit photograph of someone else as the reference."""
+    """The paper's five steps. The reference is someone else's aligned, diffusely lit face."""
 
     def __init__(self, diffuse: ArrayLike, aligner: Aligner | None = None) -> None:
         self.reference = aligned_face(diffuse, aligned=True)
@@ -36,7 +34,7 @@ class BrunelliCompensator:
         self.landmarks = self.aligner.features(self.reference)
 
     def correspondence(self, face: np.ndarray, relit: np.ndarray) -> np.ndarray:
-        """Eq. 7's map M: the four bands, refined by optical flow against the reference under the same light."""
+        """Eq. 7's map M: four bands, refined by optical flow to the reference in the same light."""
         bands = band_map(self.aligner.features(face), self.landmarks)
         pair = [
             as_bytes(local_contrast(blur(one, 1) + 0.1 * one.mean(), 8))

@@ -12,7 +12,7 @@ def _similarities(image: np.ndarray, template: np.ndarray, deformable: bool) -> 
     rows, columns = image.shape[0] - tall - 1, image.shape[1] - wide - 1
     out = np.empty((rows, columns), np.float32)
     one, tiny = np.float32(1), np.float32(1e-12)
-    # Windows are flattened with their border, which has weight 0, so that each loop is one long run.
+    # Windows are flattened with their border, which has weight 0, so each loop is one long run.
     stride = wide + 2
     goal, weight = np.zeros((tall, stride), np.float32), np.zeros((tall, stride), np.float32)
     goal[:, 1:-1], weight[:, 1:-1] = template, 1 / template.size
@@ -33,19 +33,13 @@ def _similarities(image: np.ndarray, template: np.ndarray, deformable: bool) -> 
                 target = wanted[i] * spread
                 miss = here[i] - mean - target
                 if deformable:
-                    level, tied = mean + target, False
-                    a, b, c, d = (
-                        left[i] - level,
-                        right[i] - level,
-                        above[i] - level,
-                        below[i] - level,
-                    )
+                    level = mean + target
+                    a, b = left[i] - level, right[i] - level
+                    c, d = above[i] - level, below[i] - level
                     gap = min(abs(miss), abs(a), abs(b), abs(c), abs(d))
                     over = (miss == gap) | (a == gap) | (b == gap) | (c == gap) | (d == gap)
-                    tied = over & (
-                        (miss == -gap) | (a == -gap) | (b == -gap) | (c == -gap) | (d == -gap)
-                    )
-                    miss = np.float32(0) if tied else gap if over else -gap
+                    under = (miss == -gap) | (a == -gap) | (b == -gap) | (c == -gap) | (d == -gap)
+                    miss = np.float32(0) if over & under else gap if over else -gap
                 total += share[i] * (one - abs(miss) / (abs(target + miss) + abs(target) + tiny))
             out[y, x] = total if variance > tiny else 0
     return out
@@ -66,7 +60,7 @@ def similarity_map(image: np.ndarray, template: np.ndarray, deformable: bool = F
 
 
 def peak(scores: np.ndarray) -> np.ndarray:
-    """Position (x, y) of the highest score, between pixels by a parabola through its neighbours."""
+    """The highest score's place (x, y), between pixels by a parabola through its neighbours."""
     y, x = np.unravel_index(scores.argmax(), scores.shape)
 
     def refine(line: np.ndarray, index: np.intp) -> float:

@@ -24,7 +24,7 @@ _OUTLIER = 0.35  # a misfit of this share is as likely hair, a hand or glasses a
 _NOISE = 0.15  # of well-lit skin: below it errors count absolutely, and above it relatively
 # A free mix explains freckles and beards with lamps. So each lamp costs its strength and its
 # square, the main light least, and so does a colour other than white.
-_SIDE_COST, _MAIN_COST, _LINEAR_COST, _COLOUR_COST = 0.035, 0.004, 0.13, 0.02
+_SIDE_COST, _MAIN_COST, _LINEAR_COST, _COLOUR_COST = 0.035, 0.004, 0.13, 0.01
 _LEAST_FILL = 0.03  # no real shadow is black
 _SHEEN, _DARKEST_TONE = 0.055, 0.08  # a highlight's light; darker skin than this is underexposed
 _WELL_LIT = 96  # the percentile of the skin's shading that counts as 1

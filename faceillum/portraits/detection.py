@@ -54,6 +54,11 @@ def sweeps(photo: np.ndarray) -> Iterator[list[Candidate]]:
         yield detect([t._replace(roll=r) for t in tiles for r in (0, *_OTHER_ROLLS)], FAR_FACES)
 
 
+def faces_in(photo: np.ndarray, frame: Frame) -> list[Candidate]:
+    """The candidates in one frame: faces that are about upright in it, and not tiny."""
+    return _detect(photo, [frame], NEAR_FACES)
+
+
 def _centres(length: int, side: float) -> np.ndarray:
     """Of overlapping tiles that cover a length, out to its ends even when they are turned."""
     count = math.ceil(length / (side * (1 - _TILE_OVERLAP)))

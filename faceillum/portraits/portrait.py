@@ -23,11 +23,13 @@ from ..shading.surfaces import Surface
 from .cone import estimate_lighting
 from .direction import main_light
 from .frames import Frame
+from .landmarks import frame_around
+from .neighbours import neighbours, territory
 from .relighting import Change, evened, relit
 from .retouching import retouch
 from .search import NoFaceError, Sighting, largest, search
 from .shader import Shader
-from .stage import SIZE, cut_out, set_stage, territory, window_around
+from .stage import SIZE, cut_out, set_stage, window_around
 from .tones import WHITE, to_tones
 from .unwrapping import unwrap
 
@@ -125,15 +127,25 @@ class Portrait:
     def closeup(self, size: int = 384) -> "Portrait":
         """The same fitted head in a square cut-out of `window`, which relights in a moment."""
         size = round(require_within("size", size, 16, 8192))
-        shader, matrix = self._shader, self.window.matrix(size)
-        scale, near = matrix[0, 0], copy.copy(self)
+        matrix, near = self.window.matrix(size), copy.copy(self)
+        scale = matrix[0, 0]
         near.photo = cut_out(self.photo, matrix, size)
         near.landmarks = apply(matrix, self.landmarks)
         near.box = Box(*apply(matrix, np.reshape(self.box, (2, 2))).ravel().tolist())
         origin = np.r_[apply(matrix, self.placement.origin[:2]), scale * self.placement.origin[2]]
         near.placement = self.placement._replace(scale=scale * self.placement.scale, origin=origin)
-        near.vertices, near._shader = near.placement.to_pixels(self.shape), shader
+        near.vertices, near._shader = near.placement.to_pixels(self.shape), self._shader
+        near._face_frame = frame_around(near.landmarks)
+        near._neighbours = neighbours(near.photo, near.window, near._face_frame)
         return near
+
+    @cached_property
+    def _face_frame(self) -> Frame:
+        return frame_around(self.landmarks)
+
+    @cached_property
+    def _neighbours(self) -> list[Frame]:
+        return neighbours(self.photo, self.window, self._face_frame)
 
     @cached_property
     def _shader(self) -> Shader:
@@ -217,7 +229,7 @@ def _retouched(
         amounts.append(change.amount * strength)
         notes.append(change.note)
         if amounts[-1]:
-            others = [other.window for other in portraits if other is not one]
-            share = amounts[-1] * territory(one.window, others)
+            others = [other._face_frame for other in portraits if other is not one]
+            share = amounts[-1] * territory(one.window, one._face_frame, others + one._neighbours)
             retouch(image, one.window.matrix(SIZE), one._shader.stage, change, share)
     return Relit(image, amounts, notes)

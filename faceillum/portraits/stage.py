@@ -1,7 +1,6 @@
 """A fitted head and its part of the photograph, at the small size at which light is worked out."""
 
 import functools
-import math
 from typing import NamedTuple
 
 import cv2
@@ -60,18 +59,6 @@ def cut_out(photo: np.ndarray, matrix: np.ndarray, size: int) -> np.ndarray:
     """The float32 square that a similarity makes of a photograph, whose edges are repeated."""
     part, matrix = part_to_warp(photo, matrix, (size, size))
     return cv2.warpAffine(to_float(part), matrix, (size, size), borderMode=cv2.BORDER_REPLICATE)
-
-
-def territory(window: Frame, others: list[Frame]) -> np.ndarray:
-    """One head's share of its stage, where others are changed too: the nearer head has it."""
-    offsets = (np.arange(SIZE, dtype=np.float32) + 0.5) / SIZE - 0.5
-    x, y = window.x + offsets * window.side, window.y + offsets[:, None] * window.side
-    share = np.ones((SIZE, SIZE), np.float32)
-    for other in others:
-        if math.dist(window[:2], other[:2]) < window.side + other.side:
-            own, rival = (np.hypot(x - w.x, y - w.y) * SIDE / w.side for w in (window, other))
-            share *= ramp(rival - own, -3, 3)
-    return share
 
 
 def _oval(across: np.ndarray, up: np.ndarray) -> np.ndarray:

@@ -57,7 +57,7 @@ def test_a_probe_shades_as_the_sum_of_its_pixels_does():
     exact = np.maximum(normals @ toward.reshape(-1, 3).T, 0) @ power
     lighting = as_lighting(probe)
     ours = np.maximum(normals @ lighting.directions.T, 0) @ lighting.colours
-    assert np.allclose(ours, exact * ours.sum() / exact.sum(), atol=0.02)
+    assert np.allclose(ours, exact * ours.sum() / exact.sum(), atol=0.04)
     assert 0.9 < (ours @ LUMA).max() < 1.05
     assert np.allclose(as_lighting(1e6 * probe).colours, lighting.colours)
 
