@@ -11,5 +11,4 @@ from .plots import light_maps as light_maps
 from .review import review_photos as review_photos
 from .widgets import drag_lamp as drag_lamp
 from .widgets import explore as explore
-from .widgets import upload as upload
 from .workbench import Workbench as Workbench

@@ -13,6 +13,8 @@ from .series import copy, defaults, notebooks  # noqa: F401
 def _run(options: argparse.Namespace) -> None:
     paths = {"data": options.data, "photos": options.photos, "capture": options.capture}
     given = dict(options.p) | {name: path for name, path in paths.items() if path is not None}
+    # jsonschema's optional checker of web addresses takes over a second to load, and is not used.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     run(options.notebooks, given, options.out)
 
 

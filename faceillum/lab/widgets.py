@@ -3,7 +3,6 @@
 import contextlib
 import html
 import inspect
-import io
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -13,7 +12,6 @@ import numpy as np
 
 from ..core.directions import direction
 from ..core.warps import resize
-from ..data.images import read_image
 from .batches import explain
 from .plots import for_display
 
@@ -155,20 +153,3 @@ def drag_lamp(
     message = _redraw_on_change(redraw, {"_lamp": lamp.pad, **controls})
     sliders = wrapping_row(*lamp.sliders, *controls.values())
     return ipywidgets.VBox([sliders, message, wrapping_row(others, last)])
-
-
-def upload(draw: Callable[[np.ndarray], Panels]) -> ipywidgets.VBox:
-    """A button that passes the user's colour photograph to `draw`, and says why when that fails."""
-    button = ipywidgets.FileUpload(description="Your photograph", layout={"width": "14em"})
-    message, row = ipywidgets.Label(), _Pictures()
-
-    def redraw(_: object) -> None:
-        for file in button.value:
-            try:
-                row.show(draw(read_image(io.BytesIO(file["content"]), color=True)))
-                message.value = file["name"]
-            except ValueError as error:
-                row.children, message.value = (), f"{file['name']}: {error}"
-
-    button.observe(redraw, "value")
-    return ipywidgets.VBox([button, message, row])
