@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ..core.directions import direction
+from ..core.filters import blur
 from ..shading.lighting import LUMA, Lighting, as_lighting
 from .shader import Shader
 from .stage import CM
@@ -43,7 +44,7 @@ def relit(shader: Shader, lighting: Lighting, gloss: float, quality: float) -> C
     shading = shader.shading(lighting, gloss)
     ratio = shader.log_ratio(shading)
     amount = np.interp(quality, [0, _GOOD_FIT], [0.5, 1])
-    maps = _bounded(shader, shading, ratio, ratio @ LUMA, _DARK_HELD)
+    maps = _bounded(shader, shading, ratio, ratio @ LUMA)
     return Change(*maps, *_explained(amount, _POOR_FIT))
 
 
@@ -62,8 +63,10 @@ def evened(shader: Shader, quality: float) -> Change:
     lift, guide = ratio @ LUMA, np.log(shader.seen @ LUMA + 0.03)
     lift += doubt * (guided(lift, guide, round(0.8 * CM), 0.03) - lift)
     spared = np.maximum(0.45 * doubt, 0.8 * np.maximum(stage.eyes, stage.mouth))
-    lift -= spared * np.minimum(lift, 0) + doubt * shader.bright * np.maximum(lift, 0)
-    maps = _bounded(shader, shading, ratio, lift, _DARK_HELD + 0.4 * doubt * (1 - stage.face))
+    # Beside the face, dark hair looks like skin in shadow, and a full lift would fog it.
+    held = np.maximum(doubt * shader.bright, 0.5 * doubt**0.5 * (1 - blur(stage.face, 0.5 * CM)))
+    lift -= spared * np.minimum(lift, 0) + held * np.maximum(lift, 0)
+    maps = _bounded(shader, shading, ratio, lift)
 
     need = np.interp(unevenness, _UNEVEN, [_LEAST_NEED, 1], left=0)
     trust = np.interp(quality, [0, _GOOD_FIT], [0, 1])
@@ -90,13 +93,12 @@ def _bounded(
     shading: np.ndarray,
     ratio: np.ndarray,
     lift: np.ndarray,
-    dark_held: float | np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A `Change`'s maps, with the colour of `ratio` and the brightness of `lift`, both logarithms."""
     stage, up = shader.stage, np.maximum(lift, 0)
     most = np.log(_MOST_GAIN_OFF_SKIN + (_MOST_GAIN - _MOST_GAIN_OFF_SKIN) * shader.skin)
     capped = up / np.sqrt(np.sqrt(1 + np.square(np.square(up / most))))
-    lift = lift - up + capped * (1 - dark_held * shader.dark)
+    lift = lift - up + capped * (1 - _DARK_HELD * shader.dark)
 
     redness = np.clip(np.log(shader.tone / (shader.tone @ LUMA)), -0.5, 0.5)
     warming = cv2.transform(thrice(lift * shader.skin), np.diag(-_WARMTH * redness))
