@@ -141,7 +141,7 @@ def test_plain_papermill_with_text_parameters(tmp_path, faces, album, monkeypatc
 @pytest.mark.slow
 def test_photographs_and_a_set_with_no_lights(tmp_path, faces, album, capsys):
     rows = [resize(image, (32, 32)).ravel("F") for image in faces.images[:192:5]]
-    savemat(tmp_path / "set.mat", {"X": rows, "Y": faces.people[:192:5]})
+    savemat(tmp_path / "set.mat", {"X": rows, "Y": faces.people[:192:5].tolist()})
     chosen, out = ["06", "07", "08", "10"], tmp_path / "out"
     inputs = ["--data", str(tmp_path / "set.mat"), "--photos", str(album)]
     main(["run", *chosen, *inputs, "--out", str(out)])
