@@ -29,7 +29,8 @@ from .parameters import as_path
 _SHOWN_PIXELS, _VIEW_SIDE = 120_000, 360
 _SUSPECT = 2.5  # times the median residual, or the median lamp's error
 _LEAST_RESIDUAL, _LEAST_DEGREES = 4, 6  # nothing smaller is worth a remark
-_UNEXPLAINED = 20  # per cent: a median residual beyond this puts the whole capture in doubt
+_GRAZING = 0.35  # of the object: a lamp that reaches less shows too little to be judged by
+_UNEXPLAINED = 25  # per cent: a median residual beyond this puts the whole capture in doubt
 
 
 def open_capture(folder: str | None, lights: str | None = None, encoding: str = "auto") -> Capture:
@@ -123,18 +124,22 @@ class Inspection:
         stated = self.lights
         shown = np.array([self._shown_light(index) for index in range(len(stated))])
         residuals = np.array(
-            [np.median(np.abs(self._residual(k)[self._lit(k)])) for k in range(len(stated))]
+            [np.abs(self._residual(k)[self._lit(k)]).clip(max=1).mean() for k in range(len(stated))]
         )
         residuals, errors = 100 * residuals, angle_between(shown + 1e-12, stated)
         strengths = np.linalg.norm(shown, axis=1) / np.linalg.norm(stated, axis=1)
         strengths /= np.median(strengths)
+        reached = np.array([self._lit(index).sum() for index in range(len(stated))])
+        brightness = self._gray.mean((1, 2)) / np.linalg.norm(stated, axis=1)
+        grazing = (reached < _GRAZING * self.mask.sum()) & (brightness < np.median(brightness))
         remarks = np.select(
             [
+                grazing,
                 strengths < 0.25,
                 errors > max(_SUSPECT * np.median(errors), _LEAST_DEGREES),
                 residuals > max(_SUSPECT * np.median(residuals), _LEAST_RESIDUAL),
             ],
-            ["too dark", "lamp not where stated", "bad frame"],
+            ["", "too dark", "lamp not where stated", "bad frame"],
             "",
         )
         columns = {

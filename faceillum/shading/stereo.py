@@ -24,6 +24,9 @@ from .palettes import Pixels
 from .photographs import Photographs, as_mask, sample_of
 from .surfaces import Surface
 
+# Where no lamp's n.l reaches 0.7, albedo may pass that of the sample's well-lit pixels by a fifth.
+_WELL_LIT, _UNSAMPLED = 0.7, 1.2
+
 # What is assumed of an aligned face, and of nothing else.
 _NARROW = 20  # degrees: among lights this frontal, gloss or a stronger flash looks like a tilt
 _ROUGHNESS = 0.01  # how far albedo * normal may leave the height field, relative to the brightness
@@ -77,9 +80,7 @@ def _recover(
         if drifts is not None:
             photos.drifts = _enlarged(drifts, small.shape[1:], photos.shape)
 
-    solver = (
-        _matte_solver(fit.lights) if narrow else _glossy_solver(_learn(photos, vectors, inside))
-    )
+    solver = _matte_solver(fit.lights) if narrow else _glossy_solver(photos, vectors, inside)
     albedo, normals, colour = _solve(photos, inside, solver)
     whole = bool(inside.all())
     capped = face and whole
@@ -113,9 +114,8 @@ def _enlarged(drifts: np.ndarray, small: tuple[int, ...], large: tuple[int, ...]
     return enlarged
 
 
-def _learn(photos: Photographs, lights: np.ndarray, mask: np.ndarray) -> Learnt:
+def _learn(photos: Photographs, lights: np.ndarray, chosen: np.ndarray) -> Learnt:
     """The materials and lamps. Drifts that fit those no better only chased highlights, and go."""
-    chosen = sample_of(mask)
 
     def from_sample() -> Learnt:
         sample = photos.at(chosen)
@@ -131,8 +131,10 @@ def _learn(photos: Photographs, lights: np.ndarray, mask: np.ndarray) -> Learnt:
     return still
 
 
-def _glossy_solver(learnt: Learnt) -> Solver:
-    palette, lamps, _ = learnt
+def _glossy_solver(photos: Photographs, lights: np.ndarray, mask: np.ndarray) -> Solver:
+    chosen = sample_of(mask)
+    palette, lamps, _ = _learn(photos, lights, chosen)
+    ceiling = np.inf
 
     def solve(
         values: np.ndarray, clipped: np.ndarray, _: np.ndarray
@@ -142,8 +144,16 @@ def _glossy_solver(learnt: Learnt) -> Solver:
         diffuse = fit.states[:3] * np.maximum(1 - fit.states[3], 1e-3)
         # A highlight has the lamp's colour, so colour comes from the values that have least of it.
         matte_share = np.clip((palette.lights @ diffuse) / (pixels.values + 1e-6), 1e-3, 1)
+        # A cast shadow's edge can pass for a very bright surface that every lamp only grazes.
+        believable = np.maximum(ceiling / pixels.level, pixels.values.max(0) / _WELL_LIT)
+        diffuse *= np.minimum(1, believable / np.linalg.norm(diffuse, axis=0))
         return (diffuse * pixels.level).T, fit.weights * np.square(matte_share * matte_share)
 
+    sample = photos.at(chosen)
+    field = solve(to_gray(sample, 1), photos.clipped(sample), chosen)[0].astype(float)
+    albedo = np.linalg.norm(field, axis=1)
+    if (well_lit := (field @ palette.lights.T).max(1) > _WELL_LIT * albedo).any():
+        ceiling = _UNSAMPLED * float(np.quantile(albedo[well_lit], 0.99))
     return solve
 
 

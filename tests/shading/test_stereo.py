@@ -95,6 +95,13 @@ def test_gloss_shadows_and_interreflection(materials, lights, limit):
     assert found < min(limit, 0.6 * angle_between(plain, truth.normals[truth.mask]).mean())
 
 
+def test_a_cast_shadows_edge_does_not_blow_up_the_albedo():
+    lights = unit(rig(12, 30) + [0, 0.35, 0])
+    images = 0.5 * fi.render(shape(0), lights)
+    images[:, 60:66] *= np.clip(1 - 3 * lights[:, 1], 0, 1)[:, None, None]  # under an overhang
+    assert fi.photometric_stereo(images, lights).albedo.max() < 0.75
+
+
 def test_highlights_stay_out_of_the_colour():
     ball = shape(0)
     halfways = np.tensordot(unit(TWELVE + [0, 0, 1]), ball.normals, (1, 2))[..., None]
