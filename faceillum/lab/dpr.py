@@ -43,4 +43,6 @@ def relight_crop(network: Network, face: np.ndarray, light: np.ndarray) -> np.nd
     scale = _EYE_DISTANCE / (LANDMARKS[1, 0] - LANDMARKS[0, 0])
     matrix = np.c_[scale * np.eye(2), (_SIZE / 2, 0.45 * _SIZE) - scale * LANDMARKS[:2].mean(0)]
     framed = cv2.warpAffine(face, matrix, (_SIZE, _SIZE), borderMode=cv2.BORDER_REPLICATE)
-    return cv2.warpAffine(network(framed, light), cv2.invertAffineTransform(matrix), face.shape[::-1])
+    return cv2.warpAffine(
+        network(framed, light), cv2.invertAffineTransform(matrix), face.shape[::-1]
+    )

@@ -77,7 +77,9 @@ def estimate_lighting(stage: Stage, main_light: np.ndarray) -> Estimate:
     level = np.percentile(images.sum(0), _WELL_LIT)
     lamps = strengths[kept, None] * tints / level
     lighting = Lighting(directions[kept[:-1]], lamps[:-1], lamps[-1], _SOFTNESS)
-    return Estimate(lighting, hue * bright * level, float(np.average(abs(errors), weights=trust**3)))
+    return Estimate(
+        lighting, hue * bright * level, float(np.average(abs(errors), weights=trust**3))
+    )
 
 
 def _non_negative(

@@ -78,7 +78,9 @@ class Shader:
         local = blur(self.albedo * thrice(plain) + 1e-5, 0.5 * CM)
         local /= thrice(local @ LUMA)
         own = self.tone / (self.tone @ LUMA)
-        return local + thrice(0.75 * self.skin * np.sqrt(stage.bare) * (1 - self.dark)) * (own - local)
+        return local + thrice(0.75 * self.skin * np.sqrt(stage.bare) * (1 - self.dark)) * (
+            own - local
+        )
 
     def _sharp(self, lighting: Lighting, gloss: float) -> np.ndarray:
         lamps = shade(self.stage.surface, lighting, gloss * sheen(self.tone))

@@ -131,7 +131,9 @@ def set_stage(photo: np.ndarray, shape: np.ndarray, placement: Placement) -> Sta
     face, bare, eyes, mouth, ears, skull, usual = np.maximum(weights, 0)
     eyes, mouth, covered = blur(eyes, 0.15 * CM), blur(mouth, 0.15 * CM), view.raster.mask
 
-    person, outline, wall = person_matte(person_mask(photo, window), image, covered, skull > 0.5, CM)
+    person, outline, wall = person_matte(
+        person_mask(photo, window), image, covered, skull > 0.5, CM
+    )
     head = ramp(depth_in(covered & (person > 0.5)), 0, CM / 2) * in_photo
     head[covered] += 1e-6  # so that no mean over the head is ever empty
 

@@ -190,7 +190,9 @@ def shade(surface: Surface, lighting: Lighting, sheen: ArrayLike = 0) -> np.ndar
 def highlights(normals: np.ndarray, lights: np.ndarray, images: np.ndarray) -> np.ndarray:
     """The shine (K, P) of unit lights on normals (3, P), where their matte images are not black."""
     halfway = unit(lights + 1.0001 * FRONTAL).astype(np.float32)
-    fresnel = 1 + (1 / _REFLECTANCE - 1) * (1 - halfway[:, 2]) ** 5  # Schlick's, relative to head-on
+    fresnel = (
+        1 + (1 / _REFLECTANCE - 1) * (1 - halfway[:, 2]) ** 5
+    )  # Schlick's, relative to head-on
     return _lobes(halfway @ normals, images, fresnel, 1 / np.maximum(normals[2], _GRAZING))
 
 
