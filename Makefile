@@ -4,7 +4,7 @@ PYTHON ?= python3
 BIN := $(VENV)/bin
 needs = $(if $(filter .venv,$(VENV)),.venv/.has-$(1))
 
-.PHONY: run lab test test-all lint figures bench
+.PHONY: run lab test test-all lint figures results bench
 
 run: $(call needs,test)
 	$(BIN)/faceillum run
@@ -22,9 +22,13 @@ lint: $(call needs,test)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 figures: $(call needs,test)
 	$(BIN)/python scripts/rebuild_notebooks.py
+
+results: $(call needs,results)
+	$(BIN)/faceillum run notebooks/benchmarks/*.ipynb -p root "$(FACEILLUM_DATA)"
 
 bench: $(call needs,bench) .venv-mediapipe/.ready
 	$(BIN)/pytest -q tests/benchmarks

@@ -4,7 +4,10 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - charset-normalizer>=3.3
+  - anywidget>=0.9
+  - beautifulsoup4>=4.12
+  - filelock>=3.13
+  - imagecodecs>=2024.1.1
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - joblib>=1.4
@@ -14,21 +17,31 @@ dependencies:
   - nbformat>=5.10
   - numba>=0.60
   - numpy>=2.0
+  - py-opencv>=4.11
   - pandas>=2.2
   - papermill>=2.6
   - pillow>=11.0
   - pillow-heif>=0.18
-  - py-opencv>=4.10
+  - pip
+  - platformdirs>=4.0
+  - pymatreader>=1.0
   - scikit-image>=0.24
   - scikit-learn>=1.6
   - scipy>=1.13
   - threadpoolctl>=3.5
+  - tifffile>=2024.8.30
   - tqdm>=4.66
+  - trimesh>=4.4
   # To install the package itself, and to test it.
   - hatchling
-  - pip
   - mypy
   - nbval
   - pytest
   - pyyaml
   - ruff
+  # These are not on conda-forge.
+  - pip:
+      - ai-edge-litert>=1.4
+      - openexr>=3.3
+      - assimp-py
+      - import-linter

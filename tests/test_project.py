@@ -36,17 +36,12 @@ def test_the_readme_example(tmp_path, photo, monkeypatch, capsys):
 def test_environment_yml_matches_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     environment = yaml.safe_load((ROOT / "environment.yml").read_text())
-    wanted = " ".join(
-        [
-            f"python{project['requires-python']}",
-            *project["dependencies"],
-            *project["optional-dependencies"]["test"],
-        ]
-    )
-    wanted = wanted.replace("opencv-contrib-python-headless", "py-opencv").replace(
-        "matplotlib", "matplotlib-base"
-    )
-    assert set(environment["dependencies"]) == {*wanted.split(), "pip", "hatchling"}
+    wanted = [*project["dependencies"], *project["optional-dependencies"]["test"], "hatchling"]
+    wanted = " ".join([f"python{project['requires-python']}", *wanted])
+    wanted = wanted.replace("opencv-python-headless", "py-opencv")
+    wanted = wanted.replace("matplotlib", "matplotlib-base")
+    *from_conda, from_pip = environment["dependencies"]
+    assert {*from_conda, *from_pip["pip"]} == set(wanted.split())
     assert environment["channels"] == ["conda-forge", "nodefaults"]
 
 

@@ -35,6 +35,16 @@ def record(table, **row):
     ROWS.setdefault(table, []).append(row)
 
 
+def compare(job, ours, count, peer_seconds, agreement):
+    seconds = best_time(ours) / count
+    times = {
+        "ours (ms)": 1000 * seconds,
+        "peer (ms)": 1000 * peer_seconds,
+        "ratio": peer_seconds / seconds,
+    }
+    record("beside the peers", job=job, **times, MB=peak_megabytes(ours), agreement=agreement)
+
+
 @pytest.fixture
 def one_core(monkeypatch):
     """The peers that matter are single-threaded, so both sides get one core."""

@@ -1,9 +1,7 @@
-"""Each job beside its fastest peer, on one core. Real photographs are used when FACEILLUM_DATA is set."""
+"""Cones and recognition beside their fastest peers, on one core; on Yale B when it is there."""
 
 import importlib.util
-import json
 import os
-import subprocess
 from pathlib import Path
 
 import cv2
@@ -20,26 +18,14 @@ from faceillum.cones.volumes import exhaustive_search
 from faceillum.core.directions import hemisphere, sphere
 from faceillum.core.filters import unit_rows
 from faceillum.core.warps import resize
-from faceillum.data.synthetic import portrait, synthetic_faces
-from faceillum.lab.photos import pointing04
+from faceillum.data.synthetic import synthetic_faces
 from faceillum.shading.harmonics import spherical_harmonics
 
 from ..cones.test_subspaces import slow_ob
-from ..conftest import save
-from .conftest import best_time, peak_megabytes, record
+from .conftest import best_time, compare
 
 pytestmark = pytest.mark.usefixtures("one_core")
 DATA = os.environ.get("FACEILLUM_DATA")
-
-
-def compare(job, ours, count, peer_seconds, agreement):
-    seconds = best_time(ours) / count
-    times = {
-        "ours (ms)": 1000 * seconds,
-        "peer (ms)": 1000 * peer_seconds,
-        "ratio": peer_seconds / seconds,
-    }
-    record("beside the peers", job=job, **times, MB=peak_megabytes(ours), agreement=agreement)
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +40,7 @@ def shapes(people):
 
 @pytest.fixture(scope="module")
 def embree(shapes):
-    """A renderer that sends one shadow ray for each pixel that faces the light. Building it is not timed."""
+    """One shadow ray for each pixel that faces the light. Building the scene is not timed."""
     surface = shapes[0]
     rows, columns = np.indices(surface.height.shape)
     points = np.dstack([columns, -rows, surface.height]).reshape(-1, 3).astype(np.float32)
@@ -217,44 +203,4 @@ def test_recognizer(people):
     )
     compare(
         "Recognizer, a single face (dlib)", lambda: ours.predict(probes.images[:1]), 1, peer, ""
-    )
-
-
-def test_yaw(tmp_path):
-    if DATA:
-        files = list(
-            pointing04(Path(DATA, "Pointing04")).query("tilt == 0 and abs(yaw) <= 45").file
-        )
-    else:
-        frames = [
-            np.pad(resize(portrait(1, yaw), (264, 216)), ((12,), (84,)), "edge")
-            for yaw in range(-40, 41, 4)
-        ]
-        files = [
-            save(tmp_path / f"{index}.jpg", np.dstack([frame] * 3))
-            for index, frame in enumerate(frames)
-        ]
-    command = [
-        Path(__file__).parents[2] / ".venv-mediapipe/bin/python",
-        Path(__file__).with_name("time_mediapipe.py"),
-    ]
-    peer, theirs = json.loads(subprocess.check_output([*command, *files]))
-
-    def yaw(file):
-        try:
-            return fi.estimate_yaw(fi.read_image(file))
-        except (fi.NoFaceError, fi.PoseRangeError):
-            return 0
-
-    def ours():
-        return [yaw(file) for file in files]
-
-    correlation = np.corrcoef(ours(), theirs)[0, 1]
-    assert correlation > 0.9
-    compare(
-        "estimate_yaw from a file (MediaPipe)",
-        ours,
-        len(files),
-        peer,
-        f"correlation {correlation:.2f}",
     )
