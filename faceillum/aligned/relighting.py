@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from ..core.arrays import to_gray
-from ..core.crop import FACE_SHAPE
+from ..core.crop import FACE_SHAPE, PIXELS
 from ..core.directions import FRONTAL, angle_between, yale_lights
 from ..core.filters import blur, local_contrast
 from ..core.warps import resize, sample
@@ -28,10 +28,9 @@ from .illuminant import DIFFUSE_BELOW, LightEstimator
 
 SHIPPED = Path(__file__).parents[1] / "coefficients" / "relighting.npz"
 _STORED_SHAPE = (96, 84)
-_GRID = np.dstack(np.indices(FACE_SHAPE, np.float32)[::-1])  # each pixel's own (x, y)
 _LIGHTS = yale_lights()
 _MIRRORED = np.argmax(_LIGHTS * [-1, 1, 1] @ _LIGHTS.T, axis=1)  # each light's opposite number
-_ONE_SIDE = _MIRRORED >= np.arange(len(_LIGHTS))
+_ONE_SIDE = np.arange(len(_LIGHTS)) <= _MIRRORED
 _FLOW_BLUR = 8  # pixels: a finer flow follows noise and hair
 _NOISE = 0.05  # of the face's mean brightness: darker pixels say little about the person
 _OBLIQUE = (15, 25)  # degrees from the camera, over which compensating takes over
@@ -47,7 +46,7 @@ def _flow(face: np.ndarray, other: np.ndarray) -> np.ndarray:
         return np.clip(128 + 200 * (contrast - 1), 0, 255).astype(np.uint8)
 
     flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
-    return _GRID + blur(flow.calc(edges(face), edges(other), None), _FLOW_BLUR)
+    return PIXELS + blur(flow.calc(edges(face), edges(other), None), _FLOW_BLUR)
 
 
 class Relighter:
@@ -62,9 +61,9 @@ class Relighter:
         faces = faces[faces.flash_fired()]
         frontals = [resize(image, FACE_SHAPE) for image in faces.images[faces.nearest()]]
         exposures = [frontal.mean() for frontal in frontals]
-        places = [_GRID] * len(frontals)
+        places = [PIXELS] * len(frontals)
         for _ in range(2):
-            mean = sum(sample(f / e, p) for f, e, p in zip(frontals, exposures, places))
+            mean = np.mean([sample(f / e, p) for f, e, p in zip(frontals, exposures, places)], 0)
             places = [_flow(mean + mean[:, ::-1], frontal) for frontal in frontals]
 
         sums, counts = np.zeros((len(_LIGHTS), *_STORED_SHAPE), np.float32), np.zeros(len(_LIGHTS))
@@ -96,10 +95,10 @@ class Relighter:
         nearness = (angle_between(directions[:, None], _LIGHTS) + 1) ** -4.0
         mix = colours.T @ (nearness / nearness.sum(1, keepdims=True))
         head, bounce = _mannequin(), _BOUNCE * colours.sum(0) + 1e-9
-        wanted = np.dstack(render_sums(head, directions, colours.T))
-        measured = np.dstack(render_sums(head, _LIGHTS, mix))
+        wanted = np.moveaxis(render_sums(head, directions, colours.T), 0, -1)
+        measured = np.moveaxis(render_sums(head, _LIGHTS, mix), 0, -1)
         correction = (blur(wanted, 2.5) + bounce) / (blur(measured, 2.5) + bounce)
-        lamps = np.dstack(np.tensordot(mix, self.averages, 1)) * correction
+        lamps = np.tensordot(self.averages, mix, (0, 1)) * correction
         diffuse = self.averages[_LIGHTS[:, 2] > 0].mean(0)
         return (lamps + lighting.fill * diffuse[..., None] / diffuse.mean()).astype(np.float32)
 

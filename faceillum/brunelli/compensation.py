@@ -5,14 +5,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import to_gray
-from ..core.crop import FACE_SHAPE, LANDMARKS
+from ..core.crop import FACE_SHAPE, LANDMARKS, PIXELS
 from ..core.filters import as_bytes, blur, local_contrast
 from ..core.warps import resize, sample
 from ..portraits.calls import aligned_face
 from .alignment import Aligner
 from .hyperbf import HyperBFLight, modulate
-
-_GRID = np.dstack(np.indices(FACE_SHAPE, np.float32)[::-1])  # each pixel's own (x, y)
 
 
 def band_map(own: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -21,7 +19,7 @@ def band_map(own: np.ndarray, other: np.ndarray) -> np.ndarray:
     here, there = [
         [0, LANDMARKS[0, 1], *np.sort(landmarks[2:, 1]), last] for landmarks in (own, other)
     ]
-    return np.dstack([_GRID[..., 0], np.interp(_GRID[..., 1], here, there)]).astype(np.float32)
+    return np.dstack([PIXELS[..., 0], np.interp(PIXELS[..., 1], here, there)]).astype(np.float32)
 
 
 class BrunelliCompensator:
@@ -41,7 +39,7 @@ class BrunelliCompensator:
             for one in (face, sample(relit, bands))
         ]
         flow = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_FAST).calc(*pair, None)
-        return sample(bands, _GRID + blur(flow, 12))
+        return sample(bands, PIXELS + blur(flow, 12))
 
     def compensate(self, image: ArrayLike) -> np.ndarray:
         """An aligned face under diffuse light, in grey."""

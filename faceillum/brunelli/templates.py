@@ -46,7 +46,7 @@ def _similarities(image: np.ndarray, template: np.ndarray, deformable: bool) -> 
 
 
 def similarity_map(image: np.ndarray, template: np.ndarray, deformable: bool = False) -> np.ndarray:
-    """Eq. 19 for every position of the template inside the image, from 0 (opposite) to 1 (the same).
+    """Eq. 19 at every place of the template inside the image, from 0 (opposite) to 1 (the same).
 
     With `deformable` it is Eq. 20: each template pixel meets the closest value among the pixel
     and its four neighbours.

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 FACE_SHAPE = (192, 168)
 # (x, y) in the crop: the eye on the image's left, the other eye, the nose's base, the mouth.
 LANDMARKS = np.array([[34.5, 44.5], [132.5, 44.5], [83.5, 112.5], [83.5, 148.5]])
+PIXELS = np.moveaxis(np.indices(FACE_SHAPE, np.float32)[::-1], 0, -1).copy()  # each one's (x, y)
 
 
 def as_eyes(eyes: ArrayLike, shape: tuple[int, ...] | None = None) -> np.ndarray:

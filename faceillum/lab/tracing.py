@@ -104,7 +104,7 @@ def _mesh(mi: Any, vertices: np.ndarray, number: int) -> Any:
     buffers = mi.traverse(mesh)
     buffers["vertex_positions"] = vertices.astype(np.float32).ravel()
     buffers["faces"] = model.triangles.astype(np.uint32).ravel()
-    places = (skin_places(model.mean) + 0.5) / np.float32(SKIN_SHAPE[::-1])
+    places = (skin_places(model.mean) + 0.5) / np.array(SKIN_SHAPE[::-1], np.float32)
     buffers["vertex_texcoords"] = places.ravel()
     buffers.update()
     return mesh

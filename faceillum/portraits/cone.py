@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from ..core.directions import sphere
-from ..shading.lighting import LUMA, Lighting, highlights
+from ..shading.lighting import LUMA, STRONGEST, Lighting, highlights
 from ..shading.rendering import render
 from ..shading.surfaces import Surface
 from .stage import Stage
@@ -71,11 +71,11 @@ def estimate_lighting(stage: Stage, main_light: np.ndarray) -> Estimate:
 
     strengths[-1] = max(strengths[-1], _LEAST_FILL)
     kept = strengths > 0.01 * strengths.max()
-    kept[-1] = True
+    kept[[0, -1]] = True  # the main light and the fill
     images = strengths[kept, None] * rays[kept]
     tints, hue = _tints(images, colours, belief)
     level = np.percentile(images.sum(0), _WELL_LIT)
-    lamps = strengths[kept, None] * tints / level
+    lamps = np.minimum(strengths[kept, None] * tints / level, STRONGEST)
     lighting = Lighting(directions[kept[:-1]], lamps[:-1], lamps[-1], _SOFTNESS)
     return Estimate(
         lighting, hue * bright * level, float(np.average(abs(errors), weights=trust**3))

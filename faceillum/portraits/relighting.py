@@ -94,7 +94,7 @@ def _bounded(
     ratio: np.ndarray,
     lift: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A `Change`'s maps, with the colour of `ratio` and the brightness of `lift`, both logarithms."""
+    """A `Change`'s maps, in the colour of `ratio` and the brightness of `lift`: logarithms."""
     stage, up = shader.stage, np.maximum(lift, 0)
     most = np.log(_MOST_GAIN_OFF_SKIN + (_MOST_GAIN - _MOST_GAIN_OFF_SKIN) * shader.skin)
     capped = up / np.sqrt(np.sqrt(1 + np.square(np.square(up / most))))

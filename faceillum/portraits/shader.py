@@ -72,7 +72,7 @@ class Shader:
 
     @cached_property
     def hue(self) -> np.ndarray:
-        """The albedo's colour at brightness 1, smoothed, and on bare skin nearly the person's own."""
+        """The albedo's smoothed colour at brightness 1; on bare skin, nearly the person's tone."""
         stage = self.stage
         plain = stage.matte * (1 - stage.eyes) * (1 - stage.mouth)
         local = blur(self.albedo * thrice(plain) + 1e-5, 0.5 * CM)

@@ -23,8 +23,8 @@ from ..core.warps import resize
 from .rendering import render
 from .surfaces import Surface
 
-LUMA = np.float32([0.2126, 0.7152, 0.0722])  # the brightness of linear RGB
-MOST_LAMPS, _STRONGEST = 5000, 20
+LUMA = np.array([0.2126, 0.7152, 0.0722], np.float32)  # the brightness of linear RGB
+_MOST_LAMPS, STRONGEST = 5000, 20
 _RAYS = 24  # for the softest light; they are shared among its lamps by their strengths
 _RAYS_AT_ONCE = 64
 _PROBE_LAMPS, _PROBE_SHAPE = 48, (48, 96)
@@ -50,15 +50,17 @@ class Lighting:
     softness: float  # each lamp's radius, in degrees
 
     def __post_init__(self) -> None:
-        directions = unit(self.directions) if np.size(self.directions) else np.empty((0, 3))
+        directions = unit(self.directions)
         colours, fill = np.asarray(self.colours, float), np.asarray(self.fill, float)
         if directions.ndim != 2 or colours.shape != directions.shape or fill.shape != (3,):
             raise ValueError("a Lighting has directions (K, 3), colours (K, 3) and a fill (3,)")
+        if not 0 < len(directions) <= _MOST_LAMPS:
+            raise ValueError(f"give 1 to {_MOST_LAMPS} lamps, not {len(directions)}")
         values = np.vstack([colours, fill])
-        if not (values.min() >= 0 and 0 < values.max() <= _STRONGEST):
+        if not (values.min() >= 0 and 0 < values.max() <= STRONGEST):
             raise ValueError(
                 f"a light's strength, which is its vector's length, is about 1: not negative, and "
-                f"{_STRONGEST} at most. direction(azimuth, elevation) makes a vector from degrees"
+                f"{STRONGEST} at most. direction(azimuth, elevation) makes a vector from degrees"
             )
         require_within("softness", self.softness, 0, 90)
         for name, checked in {"directions": directions, "colours": colours, "fill": fill}.items():
@@ -145,7 +147,7 @@ def as_lighting(light: Light, ambient: float = 0.15, softness: float = 10) -> Li
     given = [light] if isinstance(light, Lamp) else light
     if isinstance(given, list | tuple) and any(isinstance(one, Lamp) for one in given):
         lamps = [one if isinstance(one, Lamp) else Lamp(one) for one in given]
-        vectors = as_lights([lamp.light for lamp in lamps])
+        vectors = np.array([as_lights(lamp.light) for lamp in lamps])
         colours = np.array([_as_colour(lamp.colour) for lamp in lamps])
     else:
         values = np.asarray(given)
@@ -156,8 +158,8 @@ def as_lighting(light: Light, ambient: float = 0.15, softness: float = 10) -> Li
         if values.ndim == 3 or (values.ndim == 2 and values.shape[1] > 3):
             return Lighting.from_probe(values)
         vectors, colours = np.atleast_2d(as_lights(values)), np.ones(3)
-    if vectors.ndim != 2 or not 0 < len(vectors) <= MOST_LAMPS:
-        raise ValueError(f"give 1 to {MOST_LAMPS} lamps, each with one vector (x, y, z)")
+    if vectors.ndim != 2 or not len(vectors):
+        raise ValueError("give one or more lamps, each with one vector (x, y, z)")
     colours = colours * np.linalg.norm(vectors, axis=1, keepdims=True) / (1 + ambient)
     return Lighting(unit(vectors), colours, np.full(3, ambient * colours.max()), softness)
 
@@ -165,7 +167,7 @@ def as_lighting(light: Light, ambient: float = 0.15, softness: float = 10) -> Li
 def _as_colour(colour: ArrayLike) -> np.ndarray:
     values = np.asarray(colour)
     usable = values.dtype.kind in "uif" and values.shape == (3,)
-    if not (usable and values.min() >= 0 and values.max() <= _STRONGEST):
+    if not (usable and values.min() >= 0 and values.max() <= STRONGEST):
         raise ValueError(f"a lamp's colour is (red, green, blue), about 0 to 1, not {colour!r}")
     return values.astype(float)
 
