@@ -30,8 +30,8 @@ _AXES, _LAYERS = 192, (256, 128)
 _PASSES, _AVERAGED = 6, 6
 _KEYS = 20  # photographs of each rendered head
 _EVERYDAY = 0.25  # of the examples have room light, a disguise and another camera
-# Trained on renders alone, the network reads real lamps this much too low, in degrees.
-# The rendered lamps' labels are raised to agree with the photographs'.
+# Trained on renders alone, the network reads Yale B's flashes this many degrees below their
+# labels. The rendered lamps' labels are raised to agree with the measured ones.
 _RAISED = Pose(pitch=6).rotation
 _RENDERED = 3  # the value of the input that marks a render
 _EYE_ROW, _MOUTH_ROW = (LANDMARKS[[0, 3], 1] - 0.5) / 2  # in `SHAPE`
