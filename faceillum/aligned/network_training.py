@@ -59,5 +59,5 @@ def fit_network(
         for number in range(passes + averaged):
             states = list(one_pass())
             trail += states if number >= passes else []
-    layers = [np.mean(history, axis=0, dtype=np.float32) for history in zip(*trail)]
+    layers = [np.array(history, np.float32).mean(0) for history in zip(*trail)]
     return {f"layer{number}": layer for number, layer in enumerate(layers)}

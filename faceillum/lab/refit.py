@@ -33,8 +33,9 @@ def refit(data: Path, folder: Path, replace: bool = False) -> None:
     holds CroppedYale, London and LFW gives the whole photographs' light and the signatures too.
     """
     public = all((data / name).is_dir() for name in _PUBLIC_SETS)
-    methods = [LightEstimator, Compensator, *([PortraitLight, Signatures] if public else [])]
-    if not replace and (there := [one.file for one in methods if (folder / one.file).exists()]):
+    files = [LightEstimator.file, Compensator.file]
+    files += [PortraitLight.file, Signatures.file] if public else []
+    if not replace and (there := [file for file in files if (folder / file).exists()]):
         raise ValueError(
             f"{folder} already holds {', '.join(there)}; choose another folder, or add --replace"
         )

@@ -27,7 +27,8 @@ def unwrap(photo: np.ndarray, vertices: np.ndarray, placement: Placement) -> np.
     `vertices` are the fitted head's, in the photograph's pixels.
     """
     size = round(_REACH * _crop_scale())
-    around = Frame(*placement.origin[:2], _REACH * placement.scale).matrix(size)
+    x, y, _ = placement.origin
+    around = Frame(x, y, _REACH * placement.scale).matrix(size)
     part, from_part = part_to_warp(photo, around, (size, size))
     in_part = apply(cv2.invertAffineTransform(from_part), apply(around, vertices[:, :2]))
     places = crop_places(in_part)
