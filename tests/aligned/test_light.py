@@ -44,8 +44,9 @@ def test_a_flat_image_has_no_directionality(noise):
 
 
 def test_room_light_is_diffuse_and_comes_from_its_brighter_side(faces):
+    rooms = [room_light(own.images, own.lights) for own in map(faces.of, faces.names)]
+    assert np.median([fi.directionality(room, aligned=True) for room in rooms]) < DIFFUSE_BELOW
     person = faces.of(faces.names[1])
-    assert fi.directionality(room_light(person.images, person.lights), True) < DIFFUSE_BELOW
     left = person[person.lights[:, 0] < 0.2]
     light = fi.estimate_light(room_light(left.images, left.lights), aligned=True)
     assert 15 < fi.angles(light)[0] < 80
