@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import faceillum as fi
-from faceillum.aligned import DIFFUSE_BELOW, room_light, studio
+from faceillum.aligned import room_light, studio
 from faceillum.aligned.illuminant import SHAPE, light_features
 from faceillum.core import FRONTAL, angle_between, resize, sphere
 
@@ -43,9 +43,10 @@ def test_a_flat_image_has_no_directionality(noise):
     np.testing.assert_allclose(fi.estimate_light(flat, aligned=True), FRONTAL)
 
 
-def test_room_light_is_diffuse_and_comes_from_its_brighter_side(faces):
+def test_room_light_is_far_from_a_lamp_and_comes_from_its_brighter_side(faces):
     rooms = [room_light(own.images, own.lights) for own in map(faces.of, faces.names)]
-    assert np.median([fi.directionality(room, aligned=True) for room in rooms]) < DIFFUSE_BELOW
+    # Not nearer 0, because Yale B's rig has no lamps far below.
+    assert max(fi.directionality(room, aligned=True) for room in rooms) < 0.4
     person = faces.of(faces.names[1])
     left = person[person.lights[:, 0] < 0.2]
     light = fi.estimate_light(room_light(left.images, left.lights), aligned=True)
