@@ -26,7 +26,7 @@ from ..shading.raster import vertex_normals
 SKINS_OF = {"tuning": (0, 2, 3, 4, 7), "scored": (1, 5, 6, 8, 9)}  # each has dark and light ones
 YAWS = (0, 30)
 _PROBES = ("studio_small_03_1k.hdr", "venice_sunset_1k.hdr")
-_CACHE = "traced-1"  # renumber it when the scenes change
+_CACHE = "traced-2"  # renumber it when the scenes, the head model or its skins change
 _SIZE, _SIDE, _CAMERA_DISTANCE = 256, 30.0, 150.0  # pixels, centimetres, centimetres
 _PIVOT = np.array([0.0, -1.0, -7.0])
 _LAMP_SAMPLES, _DOME_SAMPLES, _PROBE_SAMPLES = 9, 16, 36

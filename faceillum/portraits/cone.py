@@ -101,8 +101,11 @@ def _tints(
     weights /= weights.sum()
     hue = (belief @ colours) / (belief @ brightness)
     shares = images / total - (images @ belief / (total @ belief))[:, None]
-    level = np.log(brightness + 0.05)  # cameras change hue with brightness, and no lamp did that
-    terms = np.vstack([shares, level - weights @ level])
+    level = np.log(brightness + 0.05)
+    level -= weights @ level
+    # Cameras and skin itself make shadows redder, so that trend is no lamp's. Bluer shadows are.
+    redder_shadows = (weights * level) @ (hues[:, 0] - hues[:, 2]) < 0
+    terms = np.vstack([shares, level * redder_shadows])
     weighted = terms * weights
     normal = weighted @ terms.T + np.diag(np.r_[np.full(len(images), _COLOUR_COST), 1e-4])
     tints = np.exp(np.linalg.solve(normal, weighted @ (hues - weights @ hues))[:-1])

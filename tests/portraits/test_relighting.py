@@ -5,6 +5,7 @@ from scipy.ndimage import map_coordinates
 
 import faceillum as fi
 from faceillum.core import FRONTAL, angle_between, resize, to_gray
+from faceillum.core.colour import to_linear, to_srgb
 from faceillum.data import portrait
 from faceillum.portraits import compensate_faces, relight_faces
 from faceillum.portraits.relighting import Change
@@ -84,13 +85,12 @@ def test_strength_runs_from_nothing_to_all(fitted, photo):
 
 
 def test_the_old_light_is_found_in_colour():
-    warm, cool = (portrait(4, light=light, ambient=0.05) ** 2.2 for light in (LEFT, RIGHT))
-    mixed = (0.6 * warm * [1, 0.8, 0.6] + 0.6 * cool * [0.6, 0.8, 1]) ** (1 / 2.2)
+    lamp, both = (to_linear(portrait(4, light=LEFT, ambient=fill)) for fill in (0, 0.3))
+    mixed = to_srgb(lamp * [1, 0.85, 0.7] + (both - lamp) * [0.7, 0.85, 1])
     lighting = fi.find_portraits(mixed)[0].lighting
-    left, right = np.maximum([LEFT, RIGHT] @ lighting.directions.T, 0) @ lighting.colours
-    assert left[0] / left[2] > 1.1 * right[0] / right[2]
-    single = fi.find_portraits(portrait(4, light=LEFT, ambient=0.1))[0].lighting
-    assert angle_between(single.colours @ LUMA @ single.directions, LEFT) < 12
+    red, _, blue = lighting.colours.sum(0) / lighting.fill
+    assert 1.2 < red / blue < 2.2  # truly 2; the estimate errs toward white
+    assert angle_between(lighting.colours @ LUMA @ lighting.directions, LEFT) < 12
 
 
 def test_a_light_is_copied_and_lamps_have_colour(fitted):
