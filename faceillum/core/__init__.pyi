@@ -14,7 +14,5 @@ from .filters import gradients as gradients
 from .filters import local_contrast as local_contrast
 from .filters import unit_rows as unit_rows
 from .parallel import each as each
-from .warps import apply as apply
 from .warps import resize as resize
 from .warps import sample as sample
-from .warps import warp as warp

@@ -1,3 +1,6 @@
+from .capture import Inspection as Inspection
+from .capture import open_capture as open_capture
+from .capture import write_capture as write_capture
 from .matching import Matcher as Matcher
 from .notebook import Run as Run
 from .overlays import with_heads as with_heads

@@ -11,7 +11,7 @@ from ..portraits.portrait import Portrait
 from ..shading.heads import Part, head_model
 from ..shading.raster import rasterise, vertex_normals
 
-_PLASTER = np.float32([0.72, 0.86, 1.0])  # bluish, unlike any skin
+_PLASTER = np.array([0.72, 0.86, 1.0], np.float32)  # bluish, unlike any skin
 _LAMP = direction(20, 25)
 
 

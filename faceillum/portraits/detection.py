@@ -77,7 +77,7 @@ def _anchors(network: str) -> np.ndarray:
 
 
 def _detect(photo: np.ndarray, frames: list[Frame], network: str) -> list[Candidate]:
-    size, candidates = _LAYOUTS[network][0], []
+    size, candidates = _LAYOUTS[network][0], list[Candidate]()
     for frame in frames:
         boxes, logits = run_network(network, 2 * frame.cut(photo, size) - 1)
         likely = np.flatnonzero(logits > _LEAST_LOGITS[network])

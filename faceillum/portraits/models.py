@@ -95,7 +95,7 @@ def _all_intact(folder: Path) -> bool:
 def _wheel(folder: Path, scratch: Path) -> Path:
     """The makers' wheel: one that the user put in the folder, or one from their pip's index."""
     if not (wheels := list(folder.glob("mediapipe-0.10.14-*.whl"))):
-        command = [sys.executable, "-I", "-m", *_DOWNLOAD.split(), "--retries=1", "-d", scratch]
+        command = [sys.executable, "-I", "-m", *_DOWNLOAD.split(), "--retries=1", f"-d{scratch}"]
         pip = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
         if not (wheels := list(scratch.glob("*.whl"))):
             raise OSError(f"pip says '{pip.stderr.strip().rpartition(chr(10))[2]}'")

@@ -42,7 +42,7 @@ def rasterise(points: np.ndarray, triangles: np.ndarray, shape: tuple[int, ...])
 
 def vertex_normals(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """Unit normals (V, 3) of points in pixels: the area-weighted means of the triangles'."""
-    upright = np.ascontiguousarray(points * np.float32([1, -1, 1]), np.float32)
+    upright = np.ascontiguousarray(points * np.array([1, -1, 1], np.float32), np.float32)
     sums = _summed_normals(upright, np.ascontiguousarray(triangles, np.int32))
     return sums / np.sqrt(np.einsum("ij,ij->i", sums, sums) + 1e-30)[:, None]
 
