@@ -1,30 +1,45 @@
 """`make figures`: refresh the committed notebooks' outputs, and the figures beside them."""
 
+import base64
+import io
 import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
 import nbformat
+from PIL import Image
 
 from faceillum.lab.execution import run
 from faceillum.lab.series import notebooks
 
 FIGURES = Path(__file__).parents[1] / "figures"
+IN_FULL_COLOUR = "09_relit.png"  # the README's first picture; the others get 256 colours
 WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def pack(data: dict) -> None:
+    """Photographs take far less room as JPEG. Charts do not, and stay as they are."""
+    if png := data.get("image/png"):
+        picture, jpeg = Image.open(io.BytesIO(base64.b64decode(png))), io.BytesIO()
+        picture.convert("RGB").save(jpeg, "JPEG", quality=88)
+        if len(text := base64.b64encode(jpeg.getvalue()).decode()) < len(png) / 2:
+            del data["image/png"]
+            data["image/jpeg"] = text
 
 
 def copy_outputs(result: Path, notebook: Path) -> None:
     """Widgets are dropped: without a kernel they could only say that their model is missing."""
     committed = nbformat.read(notebook, 4)
-    executed = {cell.id: cell for cell in nbformat.read(result, 4).cells}
+    text = result.read_text("utf-8").replace(str(result.parent), "results")
+    executed = {cell.id: cell for cell in nbformat.reads(text, 4).cells}
     code = [cell for cell in committed.cells if cell.cell_type == "code"]
     for count, cell in enumerate(code, 1):
         outputs = executed[cell.id].outputs
         cell.outputs = [output for output in outputs if WIDGET not in output.get("data", {})]
         cell.execution_count = count
         for output in cell.outputs:
+            pack(output.get("data", {}))
             if "execution_count" in output:
                 output.execution_count = count
     nbformat.write(committed, notebook)
@@ -40,7 +55,9 @@ def main(numbers: list[str]) -> None:
                 for stale in FIGURES.glob(f"{notebook.name[:2]}_*.png"):
                     stale.unlink()
         for figure in Path(scratch).glob("figures/*.png"):
-            shutil.copy(figure, FIGURES)
+            picture = Image.open(figure).convert("RGB")
+            picture = picture if figure.name == IN_FULL_COLOUR else picture.quantize()
+            picture.save(FIGURES / figure.name, optimize=True)
 
 
 if __name__ == "__main__":

@@ -1,36 +1,30 @@
 """Every public function and widget on all cores, at the usual size and at ten times that."""
 
 import json
-import shutil
 import subprocess
 import sys
 import time
 
 import nbformat
-import numpy as np
 import papermill
 import pytest
 
 import faceillum as fi
-from faceillum.core.directions import hemisphere
 from faceillum.core.warps import resize
-from faceillum.data.folders import list_photos
-from faceillum.lab.photos import light_table
-from faceillum.lab.runner import notebooks
+from faceillum.lab.series import notebooks
 from faceillum.shading.heads import head
 
-from ..conftest import save
 from .conftest import best_time, peak_megabytes, record
 
 MOVE_CONTROLS = """
-import json, time
+import json, time, ipywidgets
 slowest = 0
-boxes = [box.children[0] for box in list(Out.values()) if type(box).__name__ == "VBox"]
-for control in [control for box in boxes for control in getattr(box, "children", ())]:
-    for value in [False, True] if control.value is True else np.linspace(control.min, control.max, 7).tolist():
-        start = time.perf_counter()
-        control.value = type(control.value)(value)
-        slowest = max(slowest, time.perf_counter() - start)
+for control in list(ipywidgets.widgets.widget._instances.values()):
+    if isinstance(control, ipywidgets.IntSlider | ipywidgets.FloatSlider):
+        for step in range(7):
+            start = time.perf_counter()
+            control.value = control.min + (control.max - control.min) * step / 6
+            slowest = max(slowest, time.perf_counter() - start)
 print(json.dumps(slowest))
 """
 
@@ -67,19 +61,12 @@ def test_large_faces(faces, surface):
         measure(f"{job} (531 x 607)", *(lambda one=one, work=work: work(one) for one in inputs))
 
 
-@pytest.mark.parametrize("work", [fi.align, fi.estimate_light, fi.compensate, fi.estimate_yaw])
+@pytest.mark.parametrize(
+    "work", [fi.find_portraits, fi.estimate_pose, fi.align, fi.estimate_light, fi.compensate]
+)
 def test_large_photographs(photo, work):
-    large = resize(photo / np.float32(255), (3250, 3690))
+    large = resize(photo, (3250, 3690))
     measure(f"{work.__name__} (12 megapixels)", lambda: work(photo), lambda: work(large))
-
-
-@pytest.mark.parametrize("method", ["residual", "volume"])
-def test_many_lights(surface, method):
-    works = (
-        lambda count=count: fi.choose_lights(surface, 9, hemisphere(count), method)
-        for count in (592, 5920)
-    )
-    measure(f"choose_lights, {method} (5,920 lights)", *works)
 
 
 def test_many_people():
@@ -95,18 +82,6 @@ def test_many_people():
         for n in (38, 380)
     )
     measure("Recognizer, fit and 100 probes (38, 380 people)", *works)
-
-
-def test_many_photographs(tmp_path, photo):
-    first = save(tmp_path / "0.jpg", photo / 255)
-    for number in range(1, 2000):
-        shutil.copy(first, tmp_path / f"{number}.jpg")
-    photos = list(list_photos(tmp_path).items())
-    measure(
-        "light_table (200, 2,000 files)",
-        lambda: light_table(dict(photos[:200])),
-        lambda: light_table(dict(photos)),
-    )
 
 
 @pytest.mark.parametrize("notebook", notebooks(), ids=lambda path: path.stem)
