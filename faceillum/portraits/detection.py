@@ -46,8 +46,9 @@ def sweeps(photo: np.ndarray) -> Iterator[list[Candidate]]:
         return [one._replace(frame=one.frame.scaled(shrink)) for one in found]
 
     turned = [whole._replace(roll=roll) for roll in _OTHER_ROLLS]
-    wide = whole._replace(side=_ROOM_AROUND * whole.side)
-    found = detect([wide, *turned], NEAR_FACES) + detect([whole, *turned], FAR_FACES)
+    found = detect(turned, NEAR_FACES) + detect([whole, *turned], FAR_FACES)
+    from_afar = detect([whole._replace(side=_ROOM_AROUND * whole.side)], NEAR_FACES)
+    found += [one for one in from_afar if one.frame.side > whole.side]
     yield sorted(found, key=lambda candidate: -candidate.logit)
     if whole.side > side:
         tiles = [Frame(x, y, side) for y in _centres(rows, side) for x in _centres(columns, side)]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.linalg.lapack import dposv  # Cholesky, without a wrapper that would cost more
 
 from ..shading.heads import HEAD_FOLDER, IDENTITIES
 from ..shading.poses import Placement, Pose
@@ -22,6 +23,10 @@ _ROUNDS = 3
 _FLATTENED_FROM, _FLATTENING = 42, 0.6
 _LEVEL = Pose(pitch=0.9).rotation  # what AFLW2000 calls the pose of the level model
 _FLIP_Y = np.array([1, -1, 1])
+_AXIS_TRUST = np.array([1, 1, _HEIGHT_TRUST])
+# How a point moves under a small turn about each axis, and under a small growth.
+_MOVES = np.concatenate([np.cross(np.eye(3), np.eye(3)[:, None]), np.eye(3)[None]])
+_TRUSTED_MOVES = _MOVES * _AXIS_TRUST[:, None]
 
 
 class LandmarkModel:
@@ -30,8 +35,12 @@ class LandmarkModel:
     def __init__(self, mean: np.ndarray, modes: np.ndarray, mirror: np.ndarray) -> None:
         self.mean, self.modes = mean.astype(float), modes.astype(float)  # (468, 3), (M, 468, 3)
         self.mirror = mirror  # each point's number in the mirror image
+        # About the points' own middle, the fit needs no translation.
+        self.middle, self.middle_modes = self.mean.mean(0), self.modes.mean(1)
+        moves = self.modes - self.middle_modes[:, None]
+        self.centred, self.centred_modes = self.mean - self.middle, moves.reshape(len(moves), -1)
         # The normal equations under any rotation are a mix of these nine matrices.
-        self.products = np.einsum("mki,nkj->ijmn", self.modes, self.modes, optimize=True)
+        self.products = np.einsum("mki,nkj->ijmn", moves, moves, optimize=True).reshape(9, -1)
         identity = np.arange(len(modes)) < IDENTITIES
         self.penalty = np.diag(np.where(identity, _IDENTITY_PENALTY, _EXPRESSION_PENALTY))
 
@@ -73,40 +82,34 @@ class Fit(NamedTuple):
 def fit_head(landmarks: np.ndarray, model: LandmarkModel | None = None) -> Fit:
     """The placement and the weights that bring the model's points to these (468, 3)."""
     model = model or landmark_model()
-    weights, shape = np.zeros(len(model.modes)), model.mean
-    placement = _rigid_fit(shape, landmarks)
+    centre = landmarks.mean(0)
+    seen, shape = (landmarks - centre) * _FLIP_Y, model.centred
+    rotation, scale = _procrustes(shape, seen)
     for _ in range(_ROUNDS):
-        placement = _refined(placement, shape, landmarks)
-        toward_camera = placement.rotation[2]
-        metric = np.eye(3) - (1 - _HEIGHT_TRUST) * np.outer(toward_camera, toward_camera)
-        wanted = (placement.to_head(landmarks) - model.mean) @ metric
-        normal = np.tensordot(metric, model.products, 2) + model.penalty
-        weights = np.linalg.solve(normal, model.modes.reshape(len(weights), -1) @ wanted.ravel())
-        shape = model.points(weights)
-    placement = _refined(placement, shape, landmarks)
-    return Fit(placement, weights)
+        rotation, scale = _refined(rotation, scale, shape, seen)
+        metric = rotation.T * _AXIS_TRUST @ rotation
+        wanted = (seen @ rotation / scale - model.centred) @ metric
+        normal = (metric.ravel() @ model.products).reshape(model.penalty.shape) + model.penalty
+        weights = dposv(normal, model.centred_modes @ wanted.ravel())[1]
+        shape = model.centred + (weights @ model.centred_modes).reshape(-1, 3)
+    rotation, scale = _refined(rotation, scale, shape, seen)
+    origin = centre - scale * rotation @ (model.middle + weights @ model.middle_modes) * _FLIP_Y
+    return Fit(Placement(rotation, scale, origin), weights)
 
 
-def _rigid_fit(shape: np.ndarray, landmarks: np.ndarray) -> Placement:
-    """The Procrustes solution, which trusts heights fully."""
-    middle, centre = shape.mean(0), landmarks.mean(0)
-    source, target = shape - middle, (landmarks - centre) * _FLIP_Y
-    left, strengths, right = np.linalg.svd(target.T @ source)
+def _procrustes(shape: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, float]:
+    """The rotation and scale that best take centred points to others, trusting heights fully."""
+    left, strengths, right = np.linalg.svd(seen.T @ shape)
     left[:, 2] *= np.linalg.det(left @ right)
-    rotation, scale = left @ right, strengths.sum() / np.vdot(source, source)
-    return Placement(rotation, scale, centre - scale * rotation @ middle * _FLIP_Y)
+    return left @ right, strengths.sum() / np.vdot(shape, shape)
 
 
-def _refined(placement: Placement, shape: np.ndarray, landmarks: np.ndarray) -> Placement:
+def _refined(
+    rotation: np.ndarray, scale: float, shape: np.ndarray, seen: np.ndarray
+) -> tuple[np.ndarray, float]:
     """One Gauss-Newton step in rotation and scale, with heights trusted less."""
-    middle, centre = shape.mean(0), landmarks.mean(0)
-    placed = (shape - middle) @ placement.rotation.T
-    errors = (landmarks - centre) * _FLIP_Y / placement.scale - placed
-    # How a point moves under a small turn about each axis, and under a small growth.
-    moves = np.concatenate([np.cross(np.eye(3), np.eye(3)[:, None]), np.eye(3)[None]])
-    trusted = moves * np.array([1, 1, _HEIGHT_TRUST])[:, None]
-    normal = (trusted @ (placed.T @ placed)).reshape(4, 9) @ moves.reshape(4, 9).T
-    step = np.linalg.solve(normal, trusted.reshape(4, 9) @ (placed.T @ errors).T.ravel())
-    rotation = cv2.Rodrigues(step[:3])[0] @ placement.rotation
-    scale = placement.scale * (1 + step[3])
-    return Placement(rotation, float(scale), centre - scale * rotation @ middle * _FLIP_Y)
+    placed = shape @ rotation.T
+    errors = seen / scale - placed
+    normal = (_TRUSTED_MOVES @ (placed.T @ placed)).reshape(4, 9) @ _MOVES.reshape(4, 9).T
+    step = dposv(normal, _TRUSTED_MOVES.reshape(4, 9) @ (errors.T @ placed).ravel())[1]
+    return cv2.Rodrigues(step[:3])[0] @ rotation, float(scale * (1 + step[3]))

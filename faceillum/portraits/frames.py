@@ -26,8 +26,8 @@ class Frame(NamedTuple):
         """The map (2 x 3) from the photograph to the frame, cut out at `size` pixels."""
         turn, scale = math.radians(self.roll), size / self.side
         cos, sin = scale * math.cos(turn), scale * math.sin(turn)
-        linear = np.array([[-cos, -sin] if self.mirrored else [cos, sin], [-sin, cos]])
-        return np.column_stack([linear, (size - 1) / 2 - linear @ (self.x, self.y)])
+        rows = [(-cos, -sin) if self.mirrored else (cos, sin), (-sin, cos)]
+        return np.array([(a, b, (size - 1) / 2 - a * self.x - b * self.y) for a, b in rows])
 
     def scaled(self, factor: float) -> "Frame":
         """The same frame in a copy of the photograph that is `factor` times as large."""
@@ -41,8 +41,9 @@ class Frame(NamedTuple):
         margin = round(size * (1 - judged) / 2)
         middle = np.sort(image[margin : size - margin : 4, margin : size - margin : 4], axis=None)
         highlight = max(float(middle[int(0.98 * len(middle))]), 0.02 * float(middle[-1]), 1e-20)
-        toned = np.multiply(image, _WHITE / highlight, dtype=np.float32)
-        np.clip(toned, 0, 1, out=toned)
+        toned = image.astype(np.float32, copy=False)
+        toned *= _WHITE / highlight
+        cv2.threshold(toned, 1, 1, cv2.THRESH_TRUNC, dst=toned)
         mean = max(float(middle.mean()) * _WHITE / highlight, 1e-3)
         if mean < _DARKEST_MEAN:
             toned **= max(math.log(_DARKEST_MEAN) / math.log(mean), _STRONGEST_LIFT)

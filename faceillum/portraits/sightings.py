@@ -95,7 +95,7 @@ def sight(photo: np.ndarray, candidate: Candidate) -> Sighting:
         points, logit = read_landmarks(photo, frame)
         points = points[mirror] if frame.mirrored else points
         wobble = float(np.linalg.norm((points - before)[:, :2]) / len(points) ** 0.5 / frame.side)
-        if wobble < (_SETTLED if readings == 2 else _STEADY):
+        if wobble < (_SETTLED if readings == 2 else _STEADY) or max(logit, logit_before) < 0:
             break
     points = (points + before) / 2
     logit = (logit + logit_before) / 2
