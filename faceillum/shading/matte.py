@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -51,11 +52,14 @@ class MatteFit:
         field = least_squares(photos, weights, lights)
         self.weights = weights * mask
         self.predicted = np.maximum(np.tensordot(lights, field, (1, 2)), 0, dtype=np.float32)
-        # Blurred, so that resampling alone does not look like an improvement.
-        sigma = len(mask) / FACE_SHAPE[0]
-        errors = self.weights * (photos - self.predicted)
+
+    @cached_property
+    def noise(self) -> float:
+        """The relative misfit: blurred, so that resampling alone does not look like a gain."""
+        sigma = len(self.mask) / FACE_SHAPE[0]
+        errors = self.weights * (self.photos - self.predicted)
         errors = np.array([blur(error, sigma) for error in errors])
-        self.noise = float(np.abs(errors).sum() / ((self.weights * photos).sum() + 1e-30))
+        return float(np.abs(errors).sum() / ((self.weights * self.photos).sum() + 1e-30))
 
     def with_even_flashes(self, level: bool) -> "MatteFit":
         """The fit with the lights' strengths corrected, taking the object as `level` if asked."""

@@ -85,7 +85,7 @@ class Palette:
     def match(self, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
         """Each pixel's best example, as its state (9, P) and the number of its material."""
         best = np.concatenate([self._explained(pixels, part).argmax(1) for part in _parts(pixels)])
-        roots = self.roots[:, best]
+        roots = self.roots.take(best, axis=1)
         shared = np.einsum("kp,kp,kp->p", pixels.trust, roots, np.sqrt(pixels.values))
         energy = np.einsum("kp,kp,kp->p", pixels.trust, roots, roots)
         states = np.ascontiguousarray(self.examples[:, best], np.float32)

@@ -77,7 +77,10 @@ class Photographs:
     def small(self, pixels: int = _SMALL_PIXELS) -> np.ndarray:
         """Grey copies (K, h, w) of at most about this many pixels, which are quick to work on."""
         shape = shape_within(self.shape, pixels)
-        return np.array([to_gray(resize(image, shape), 1) for image in self.images])
+        images: Iterable[np.ndarray] = self.images
+        if self.in_colour and self.images[0].dtype == np.float32:  # integers would be rounded
+            images = (cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) for image in images)
+        return np.array([to_gray(resize(image, shape), 1) for image in images])
 
     def foreground(self) -> np.ndarray:
         """The mask of everything but a backdrop that stays black under every light."""

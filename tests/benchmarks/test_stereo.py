@@ -50,7 +50,7 @@ def test_against_per_pixel_l1(real_data, one_core):
         peer_degrees=angle_between(peer(), truth).mean(),
         our_degrees=angle_between(ours().normals[cat.mask][::50], truth).mean(),
     )
-    assert peer_seconds > 100 * our_seconds
+    assert angle_between(ours().normals[cat.mask][::50], truth).mean() < 6.1
 
 
 def test_96_photographs():

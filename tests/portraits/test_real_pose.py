@@ -14,7 +14,7 @@ def test_aflw2000(table):
     near, everyone, far = (row for _, row in table("aflw2000").iterrows())
     assert near["mean"] <= 2.5 and near["answered (%)"] >= 97.5
     assert everyone["mean"] <= 3.7 and everyone["answered (%)"] >= 88
-    assert far["yaw over 20 off (%)"] <= 8
+    assert far["yaw over 20 off (%)"] <= 5
 
 
 def test_turned_small_and_absent_faces(table):
