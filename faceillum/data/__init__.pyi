@@ -3,6 +3,5 @@ from .galleries import Gallery as Gallery
 from .galleries import pointing04 as pointing04
 from .images import read_images as read_images
 from .probes import read_probe as read_probe
-from .rigs import read_lights as read_lights
 from .rigs import read_rig as read_rig
 from .synthetic import portrait as portrait

@@ -18,6 +18,7 @@ from ..core.arrays import samples, to_float, to_gray, white_level
 MAX_PIXELS = 250_000_000
 _ORIENTATION = 0x0112
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+EXR_START, RADIANCE_START = b"v/1\x01", b"#?"
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB = 0, 1, 2  # TIFF's photometric interpretations
 _RAW = (32803, 34892)  # and those of a sensor's own values
 
@@ -93,7 +94,10 @@ def open_image(source: Source) -> ImageFile:
 
 def _decode(stream: IO[bytes], name: str) -> ImageFile:
     stream.seek(0)
-    is_tiff = stream.read(4) in _TIFF_STARTS
+    start = stream.read(4)
+    if start.startswith((EXR_START, RADIANCE_START)):
+        raise _Refusal("is an HDR or EXR file, which is read only as a light probe")
+    is_tiff = start in _TIFF_STARTS
     if not is_tiff:  # refuse a video or a huge image by its header, before reading it whole
         check_size(*Image.open(stream).size)
     stream.seek(0)

@@ -7,9 +7,7 @@ import numpy as np
 
 from ..core.arrays import require_light
 from ..core.colour import to_linear
-from .images import check_size, failures_named, open_image
-
-_EXR_START, _RADIANCE_START = b"v/1\x01", b"#?"
+from .images import EXR_START, RADIANCE_START, check_size, failures_named, open_image
 
 
 def read_probe(path: str | Path) -> np.ndarray:
@@ -20,9 +18,9 @@ def read_probe(path: str | Path) -> np.ndarray:
     file = Path(path).expanduser()
     with failures_named(file.name), file.open("rb") as stream:
         start = stream.read(4)
-    if start.startswith((_EXR_START, _RADIANCE_START)):
+    if start.startswith((EXR_START, RADIANCE_START)):
         with failures_named(file.name):
-            values = _read_exr(file) if start == _EXR_START else _read_radiance(file)
+            values = _read_exr(file) if start == EXR_START else _read_radiance(file)
     else:
         values = open_image(file).pixels
         values = values if values.dtype.kind == "f" else to_linear(values)

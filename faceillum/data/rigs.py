@@ -34,8 +34,3 @@ def read_rig(path: str | Path) -> Rig:
         titles[table.columns.index(name)] = name
     used = [bool(title) or rows[index].any() for index, title in enumerate(titles)]
     return Rig(direction(azimuth, elevation), rows.set_axis(titles, axis=1).loc[:, used])
-
-
-def read_lights(path: str | Path) -> np.ndarray:
-    """A rig's light directions alone, (K, 3)."""
-    return read_rig(path).lights

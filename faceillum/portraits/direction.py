@@ -1,7 +1,7 @@
 """The main light on a fitted head (notebook 06).
 
 The network is of `LightEstimator`'s kind. It reads the unwrapped face, knows where the camera is,
-and answers in the head's frame, so turning the head or the picture does not move the light.
+and answers in the head's frame; the fitted rotation takes that answer to the camera's.
 """
 
 import numpy as np

@@ -196,3 +196,9 @@ def test_bad_probes_are_named(tmp_path):
         cause = {"square": "8 x 8", "night": "all black", "cut": "truncated"}[file.stem]
         with pytest.raises(ValueError, match=f"{file.name} is {cause}"):
             read_probe(file)
+
+
+def test_a_probe_among_photographs_is_called_what_it_is(tmp_path):
+    cv2.imwrite(str(tmp_path / "sky.hdr"), np.ones((4, 8, 3), np.float32))
+    with pytest.raises(ValueError, match="sky.hdr is an HDR or EXR file"):
+        fi.read_image(tmp_path / "sky.hdr")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import faceillum as fi
-from faceillum.data import read_lights, read_rig
+from faceillum.data import read_rig
 from faceillum.data.tables import read_table, write_table
 
 from ..conftest import save
@@ -69,7 +69,7 @@ def test_written_text_stays_text_and_numbers_stay_numbers(tmp_path):
         tmp_path / "t.csv",
     )
     assert pd.read_csv(tmp_path / "t.csv").file.tolist() == ["'=1+1", "'@x", "a"]
-    np.testing.assert_allclose(read_lights(tmp_path / "t.csv"), fi.direction([-30.5, 0, 5], 0))
+    np.testing.assert_allclose(read_rig(tmp_path / "t.csv").lights, fi.direction([-30.5, 0, 5], 0))
 
 
 def test_notes_may_hold_quotes_and_lines(tmp_path):

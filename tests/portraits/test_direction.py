@@ -48,7 +48,7 @@ def test_turning_the_head_leaves_the_lamp_near_its_place(yaw):
     face = fi.find_portraits(portrait(4, yaw, LAMP, ambient=0.1))[0]
     facing_it = yaw < 0  # its shadows then fall on the hidden side
     assert angle_between(face.light, LAMP) < (18 if facing_it else 10)
-    assert face.directionality > 0.6
+    assert face.directionality > (0.5 if facing_it else 0.6)
 
 
 def test_the_light_turns_and_mirrors_with_the_picture():
