@@ -141,6 +141,8 @@ def test_an_out_that_the_release_really_wrote(tmp_path, photo):
         pytest.skip("needs the repository's history")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(release := tmp_path / "release", filter="data")
+    its_own = ["--no-deps", "--target", release, "opencv-contrib-python-headless!=5.0.*"]
+    subprocess.run([sys.executable, "-m", "pip", "--quiet", "install", *its_own], check=True)
     pictures, out = tmp_path / "pictures", tmp_path / "pictures" / "results"
     save(pictures / "a.jpg", photo / 255), save(pictures / "b.png", photo[:, ::-1] / 255)
     arguments = ["run", "07", "--photos", str(pictures), "--out", str(out)]

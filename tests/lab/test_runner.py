@@ -109,9 +109,13 @@ def test_failed_and_interrupted_runs_leave_earlier_results(tmp_path, tiny):
     before = contents(out)
     with pytest.raises(SystemExit, match="tiny failed: ValueError: sleep length"):
         main(["run", tiny, "--out", str(out), "-p", "wait", "-1"])
+
+    def heed():  # a shell's background jobs inherit an ignored SIGINT
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     for stop in (signal.SIGINT, signal.SIGTERM):
         command = [sys.executable, "-m", "faceillum", "run", tiny, "--out", out, "-p", "wait", "30"]
-        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed)
         while process.poll() is None and not list(out.glob(".running-*/tables/*")):
             time.sleep(0.02)
         process.send_signal(stop)
