@@ -27,7 +27,7 @@ from .network_training import compact, fit_network, require_enough
 from .studio import Example
 
 _AXES, _LAYERS = 192, (256, 128)
-_PASSES, _AVERAGED = 6, 6
+_PASSES, _AVERAGED = 16, 10
 _KEYS = 20  # photographs of each rendered head
 _EVERYDAY = 0.25  # of the examples have room light, a disguise and another camera
 # Trained on renders alone, the network reads Yale B's flashes this many degrees below their
@@ -66,7 +66,7 @@ def learn_from(tables: list[Table], seed: int) -> Coefficients:
     inputs = np.c_[features @ axes - principal.mean_ @ axes, views]
     network = MLPRegressor(
         hidden_layer_sizes=_LAYERS,
-        alpha=0.15,
+        alpha=0.025,
         batch_size=256,
         learning_rate_init=2e-3,
         random_state=seed,

@@ -1,7 +1,8 @@
 """Learning `PortraitLight`: heads rendered in any pose and light, unwrapped through a faulty fit.
 
-Real people come in twice. Evenly lit photographs lend their skin to the rendered heads, and
-photographs under known flashes are examples as they stand.
+Real people come in three ways. Evenly lit photographs lend their skin to the rendered heads.
+Photographs under known flashes are examples as they stand. And people who turn their heads in one
+room show that the light stays where it is, although nobody has measured it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,7 @@ from ..aligned.illuminant_training import Table, in_rooms, learn_from, random_sh
 from ..aligned.network_training import require_enough
 from ..aligned.studio import Example
 from ..core.colour import to_linear, to_srgb
-from ..core.directions import hemisphere
+from ..core.directions import hemisphere, unit
 from ..core.filters import blur
 from ..core.parallel import each
 from ..core.warps import resize, sample
@@ -34,16 +35,25 @@ _PICTURE, _SCALE = (128, 128), 6.5  # pixels, and pixels to a centimetre
 _MIDDLE = np.array([0.0, -2.5, -1.0])  # the point of the head that is in the picture's middle
 _POSE_SPREAD, _FARTHEST_YAW = (27, 13, 6), 65  # degrees of yaw, pitch and roll
 _POSE_ERROR, _SHAPE_ERROR = (2.5, 3.5, 1.5), 0.35  # of a fit: degrees, and standard deviations
-_COPIES = 16  # of each photograph under a known flash
+_COPIES = 16  # of each real photograph
+_FACING = 0.9  # the least cosine between the nose and the camera at which a room's light is read
 _BORDER = 96  # pixels around an aligned crop, so that a head can be fitted to it
 
 Examples = Iterator[tuple[Example, np.ndarray]]
+Turns = Sequence[tuple[np.ndarray, np.ndarray]]  # one sitting's unwrapped faces and rotations
 
 
 def learn_portrait_light(
-    evenly_lit: Sequence[np.ndarray], flashed: Faces, heads: int = 4000, seed: int = 0
+    evenly_lit: Sequence[np.ndarray],
+    flashed: Faces,
+    turning: Sequence[Turns],
+    heads: int = 4000,
+    seed: int = 0,
 ) -> PortraitLight:
-    """Learn from unwrapped faces in soft frontal light, and aligned faces under known lights."""
+    """Learn from faces in soft frontal light, under known lights, and turning in unknown ones.
+
+    A first network, which has not seen the turning heads, says what their rooms' light is.
+    """
     require_enough(flashed)
     lent = [_albedo(face) for face in evenly_lit]
     built_in = [resize(crop_view().colours(skin), SHAPE) for skin in studio.grey_skins()]
@@ -60,6 +70,8 @@ def learn_portrait_light(
 
     tables = each(photographed, range(len(flashed.names)), local=True)
     tables += each(rendered, range(heads), "Rendering heads", local=True)
+    first_reader, random = PortraitLight(learn_from(tables, seed)), np.random.default_rng([seed, 4])
+    tables += [tabulate(_turning(turns, first_reader, random)) for turns in turning]
     return PortraitLight(learn_from(tables, seed))
 
 
@@ -113,6 +125,19 @@ def _photographed(person: Faces, random: np.random.Generator) -> Examples:
     for _ in range(_COPIES):
         for example in in_rooms(unwrapped, _IN_A_ROOM - 0.2, random):
             rotation = Pose(*random.normal(0, 2, 3)).rotation @ portrait.placement.rotation
+            yield _as_unwrapped(example, np.ones(SHAPE, np.float32), rotation, random)
+
+
+def _turning(turns: Turns, reader: PortraitLight, random: np.random.Generator) -> Examples:
+    """Every pose of a sitting gets the mean light of those that face the camera."""
+    facing = [(face, rotation) for face, rotation in turns if rotation[2, 2] > _FACING]
+    if not facing:
+        raise ValueError("a sitting of turning heads needs a photograph that faces the camera")
+    lights, shares = zip(*(reader.estimate(*turn) for turn in facing))
+    light, share = unit(np.mean(lights, axis=0)), float(np.mean(shares))
+    for face, rotation in turns:
+        example = Example(to_linear(resize(face, SHAPE)), light, share)
+        for _ in range(_COPIES):
             yield _as_unwrapped(example, np.ones(SHAPE, np.float32), rotation, random)
 
 

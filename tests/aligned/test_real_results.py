@@ -23,8 +23,9 @@ def test_light_on_aligned_faces(benchmark_tables):
 def test_light_on_whole_photographs(benchmark_tables):
     table = benchmark_tables("light")
     framed, rooms = table("framed").iloc[0], table("rooms")
-    assert framed["mean error"] <= 6.2 and framed.answered >= 0.95 * framed.photographs
-    assert (rooms["behind the head (%)"] <= 8).all()  # as measured; the aim is 4
+    assert framed["mean error"] <= 5.8 and framed.answered >= 0.95 * framed.photographs
+    assert (rooms["behind the head (%)"] <= 4).all()
+    assert (table("turning")["from the sitting's mean"] <= 12).all()
     assert (rooms.answered >= 0.98 * rooms.photographs).all()
 
 
