@@ -22,6 +22,10 @@ _ROOM_AROUND = 2  # a face that fills the photograph is seen only in a frame thi
 # A tile shows faces down to 8% of its side: 40 pixels, or 2% of a large photograph's longer side.
 _SMALLEST_TILE, _TILE_SHARE = 500, 0.25
 _TILE_OVERLAP = 0.2
+# A small face draws a faint answer at almost any roll, but that roll is then misjudged. So tiles
+# only give hints, and each hint is looked at again, enlarged.
+_HINT_LOGIT, _HINT_ROLLS = -2.0, (0, 120, 240)
+_CLOSE_ROOM = 1.5  # of the hinted frame
 
 
 class Candidate(NamedTuple):
@@ -41,23 +45,40 @@ def sweeps(photo: np.ndarray) -> Iterator[list[Candidate]]:
     small = photo[: rows - rows % shrink, : columns - columns % shrink]
     small = resize(small, (rows // shrink, columns // shrink))
 
-    def detect(frames: list[Frame], network: str) -> list[Candidate]:
-        found = _detect(small, [frame.scaled(1 / shrink) for frame in frames], network)
+    def detect(frames: list[Frame], network: str, least: float | None = None) -> list[Candidate]:
+        found = _detect(small, [frame.scaled(1 / shrink) for frame in frames], network, least)
         return [one._replace(frame=one.frame.scaled(shrink)) for one in found]
 
     turned = [whole._replace(roll=roll) for roll in _OTHER_ROLLS]
     found = detect(turned, NEAR_FACES) + detect([whole, *turned], FAR_FACES)
     from_afar = detect([whole._replace(side=_ROOM_AROUND * whole.side)], NEAR_FACES)
     found += [one for one in from_afar if one.frame.side > whole.side]
-    yield sorted(found, key=lambda candidate: -candidate.logit)
+    yield _likeliest_first(found)
     if whole.side > side:
         tiles = [Frame(x, y, side) for y in _centres(rows, side) for x in _centres(columns, side)]
-        yield detect([t._replace(roll=r) for t in tiles for r in (0, *_OTHER_ROLLS)], FAR_FACES)
+        tiles = [tile._replace(roll=roll) for tile in tiles for roll in _HINT_ROLLS]
+        yield _looked_at_closely(photo, detect(tiles, FAR_FACES, _HINT_LOGIT))
 
 
 def faces_in(photo: np.ndarray, frame: Frame) -> list[Candidate]:
     """The candidates in one frame: faces that are about upright in it, and not tiny."""
     return _detect(photo, [frame], NEAR_FACES)
+
+
+def _looked_at_closely(photo: np.ndarray, hints: list[Candidate]) -> list[Candidate]:
+    """The candidates that the detector for large faces sees, once at each hinted place."""
+    places, found = list[Frame](), list[Candidate]()
+    for place, _ in hints:
+        if not any(place.is_at(other) for other in places):
+            places.append(place)
+            around = place._replace(side=_CLOSE_ROOM * place.side)
+            frames = [around._replace(roll=place.roll + roll) for roll in _HINT_ROLLS]
+            found += [one for one in _detect(photo, frames, NEAR_FACES) if one.frame.is_at(place)]
+    return _likeliest_first(found)
+
+
+def _likeliest_first(candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: -candidate.logit)
 
 
 def _centres(length: int, side: float) -> np.ndarray:
@@ -77,16 +98,20 @@ def _anchors(network: str) -> np.ndarray:
     return np.concatenate(centres)
 
 
-def _detect(photo: np.ndarray, frames: list[Frame], network: str) -> list[Candidate]:
+def _detect(
+    photo: np.ndarray, frames: list[Frame], network: str, least: float | None = None
+) -> list[Candidate]:
+    """The candidates whose logit is over `least`, which by default depends on the network."""
+    least = _LEAST_LOGITS[network] if least is None else least
     size, candidates = _LAYOUTS[network][0], list[Candidate]()
     for frame in frames:
         boxes, logits = run_network(network, 2 * frame.cut(photo, size) - 1)
-        likely = np.flatnonzero(logits > _LEAST_LOGITS[network])
+        likely = np.flatnonzero(logits > least)
         # A box is its centre, its size, two eyes, the nose, the mouth and two ears.
         points = boxes[likely].reshape(-1, 8, 2) + _anchors(network)[likely, None]
         points = apply(cv2.invertAffineTransform(frame.matrix(size)), points)
         candidates += _merged(points, boxes[likely, 2] * frame.side / size, logits[likely, 0])
-    return sorted(candidates, key=lambda candidate: -candidate.logit)
+    return _likeliest_first(candidates)
 
 
 def _merged(points: np.ndarray, sides: np.ndarray, logits: np.ndarray) -> Iterator[Candidate]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core.warps import part_to_warp
 
+_SAME_PLACE = 0.3  # of the larger frame's side
 _WHITE = 0.9  # where a frame's highlights are put
 _DARKEST_MEAN = 0.3  # a darker frame has its shadows lifted
 _STRONGEST_LIFT = 0.4  # the smallest exponent for that: a smaller one only shows noise
@@ -33,6 +34,11 @@ class Frame(NamedTuple):
         """The same frame in a copy of the photograph that is `factor` times as large."""
         x, y = (self.x + 0.5) * factor - 0.5, (self.y + 0.5) * factor - 0.5
         return self._replace(x=x, y=y, side=self.side * factor)
+
+    def is_at(self, other: "Frame") -> bool:
+        """Whether two frames are near enough to hold the same face."""
+        distance = math.dist((self.x, self.y), (other.x, other.y))
+        return distance < _SAME_PLACE * max(self.side, other.side)
 
     def cut(self, photo: np.ndarray, size: int, judged: float = 1.0) -> np.ndarray:
         """Float32 RGB in 0..1, whatever the exposure, which is `judged` on this middle share."""

@@ -1,14 +1,11 @@
 """From a photograph to its faces: every candidate is tried, and the best at each place is kept."""
 
-import math
-
 import numpy as np
 
 from .detection import sweeps
 from .frames import Frame
 from .sightings import ADVICE, NoFaceError, Sighting, sight, sight_at
 
-_SAME_PLACE = 0.3  # of the larger frame's side
 _SAME_ROLL, _SAME_SIZE = 20, 1.3  # degrees, and a ratio
 _FACE = 4  # the support that makes a face: wheels and foliage stay below 0
 # The first sweep has few chances to err, so there a sure detector is believed: it sees profiles.
@@ -24,14 +21,14 @@ def search(photo: np.ndarray, largest_only: bool = False) -> list[Sighting]:
     for sweep, candidates in enumerate(sweeps(photo)):
         tried: list[Frame] = []
         for candidate in candidates:
-            if any(one.is_clear and _same_place(one.frame, candidate.frame) for one in found):
+            if any(one.is_clear and one.frame.is_at(candidate.frame) for one in found):
                 continue
             if any(_same_view(frame, candidate.frame) for frame in tried):
                 continue
             tried.append(candidate.frame)
             new = sight(photo, candidate)
-            others = [one for one in found if not _same_place(one.frame, new.frame)]
-            rivals = [one for one in found if _same_place(one.frame, new.frame)]
+            others = [one for one in found if not one.frame.is_at(new.frame)]
+            rivals = [one for one in found if one.frame.is_at(new.frame)]
             if _is_face(new, sweep) and all(one.support < new.support for one in rivals):
                 found = [*others, new]
         found.sort(key=lambda one: -one.fit.placement.scale)
@@ -63,9 +60,4 @@ def _same_view(first: Frame, second: Frame) -> bool:
     """Whether reading one frame after the other would show nothing new."""
     turn = abs((first.roll - second.roll + 180) % 360 - 180)
     growth = max(first.side, second.side) / min(first.side, second.side)
-    return turn < _SAME_ROLL and growth < _SAME_SIZE and _same_place(first, second)
-
-
-def _same_place(first: Frame, second: Frame) -> bool:
-    distance = math.dist((first.x, first.y), (second.x, second.y))
-    return distance < _SAME_PLACE * max(first.side, second.side)
+    return turn < _SAME_ROLL and growth < _SAME_SIZE and first.is_at(second)

@@ -20,7 +20,7 @@ def test_aflw2000(table):
 def test_turned_small_and_absent_faces(table):
     turned, small = table("turned").iloc[0], table("small_faces").iloc[0]
     assert turned.misplaced <= 0.01 * turned.faces
-    assert small.found >= 0.95 * small.faces and small["false faces"] == 0
+    assert small.found >= 0.97 * small.faces and small["false faces"] == 0
     assert table("no_faces")["given a pose"].item() == 0
 
 
