@@ -4,7 +4,6 @@ With unit rays as the columns of V, Eq. 15 is sqrt(det(V'V)). So every plane amo
 from two K x K matrices of inner products, and the images are read only once.
 """
 
-import itertools
 import math
 from collections.abc import Sequence
 
@@ -90,9 +89,28 @@ def exhaustive_search(
     if len(free) + len(fixed) != len(images):
         raise ValueError(f"the fixed rays must be distinct indices below {len(images)}")
     count = count_planes(len(images), size, len(fixed))
-    choices = itertools.chain.from_iterable(itertools.combinations(free, size - len(fixed)))
     planes = np.empty((count, size), np.int32)
     planes[:, : len(fixed)] = fixed
-    planes[:, len(fixed) :] = np.fromiter(choices, np.int32).reshape(count, -1)
+    _list_subsets(np.array(free, np.int32), planes, len(fixed))
     gram, projected = gram_matrices(images, harmonics)
     return planes, objective(volumes(gram, planes), volumes(projected, planes))
+
+
+@compiled()
+def _list_subsets(rays: np.ndarray, planes: np.ndarray, start: int) -> None:
+    """Fill the columns from `start` on with each subset of the rays, in lexical order.
+
+    `itertools.combinations` would take as long as scoring the planes does.
+    """
+    size = planes.shape[1] - start
+    chosen = np.arange(size)
+    for plane in range(len(planes)):
+        movable = -1  # the last place that can take a later ray
+        for place in range(size):
+            planes[plane, start + place] = rays[chosen[place]]
+            if chosen[place] < len(rays) - size + place:
+                movable = place
+        if movable >= 0:
+            chosen[movable] += 1
+            for place in range(movable + 1, size):
+                chosen[place] = chosen[place - 1] + 1
