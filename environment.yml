@@ -44,4 +44,4 @@ dependencies:
       - ai-edge-litert>=1.4
       - openexr>=3.3
       - assimp-py
-      - import-linter
+      - import-linter>=2.18

@@ -22,9 +22,9 @@ from scipy.spatial import KDTree, distance_matrix
 import faceillum as fi
 from faceillum.core.colour import to_linear, to_srgb
 from faceillum.core.warps import sample
-from faceillum.portraits.fitting import LandmarkModel, fit_head
-from faceillum.portraits.frames import Frame
-from faceillum.portraits.landmarks import frame_around, read_landmarks
+from faceillum.portraits.finding.fitting import LandmarkModel, fit_head
+from faceillum.portraits.finding.frames import Frame
+from faceillum.portraits.finding.landmarks import frame_around, read_landmarks
 from faceillum.shading import heads
 from faceillum.shading.heads import HEAD_FOLDER, Part, head_model, skin_places
 from faceillum.shading.poses import Placement, Pose

@@ -10,28 +10,20 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import require_light, to_float, to_gray
+from ..core.arrays import require_light, require_within, to_float, to_gray
 from ..core.crop import FACE_SHAPE
 from ..core.directions import FRONTAL, angle_between
 from ..core.filters import blur
 from ..core.warps import resize
 from ..data.faces import Faces
-from ..shading.lighting import require_within
+from .frontal_regression import regress, split
 from .illuminant import LightEstimator
-from .learned import Coefficients, Learned, run_network
-
-BASIS_SHAPE = (96, 84)  # of the images that span an average face's shading
-_SCALES = (0.8, 1.6, 3.2, 7, 16)  # pixels
-_STRIPS = 24  # the network takes this share of the pixels at a time, which stays in the cache
+from .learned import Coefficients, Learned
 
 _DIRECTIONAL = (0.25, 0.6)  # directionalities between which a face comes to need correcting
 _OBLIQUE = (10, 30)  # degrees from the camera between which a light comes to count as side light
 _KEPT = 0.3  # share of a well-lit face that bypasses the network
 _BORROWED = 0.3  # of added brightness takes the lit skin's colour, since a shadow's own is noisy
-
-_DOWN, _ACROSS = np.mgrid[-1:1:192j, -1:1:168j].astype(np.float32)
-# The weight of a difference from the average face: less at the rim, where hair and shadows vary.
-_TRUST = np.interp(np.hypot(_DOWN, _ACROSS), [0.75, 1.2], [1, 0.6]).astype(np.float32)
 
 
 def compensate_aligned(image: ArrayLike, strength: float = 1) -> np.ndarray:
@@ -52,7 +44,7 @@ class Compensator(Learned):
 
     def fit(self, faces: Faces, pixels_each: int = 1200, seed: int = 0) -> Self:
         """Learn from aligned faces with known lights, among them a frontal one for each person."""
-        from .compensation_training import learn_compensation
+        from ..training.compensation import learn_compensation
 
         self._coefficients = learn_compensation(faces, pixels_each, seed)
         return self
@@ -94,61 +86,6 @@ class Compensator(Learned):
         levelled = float(np.clip(gain, 0.6, 1.6)) * own
         strengthened = 0.75 * (own + blur(own, 1.5))
         return shared + levelled + oblique * (strengthened - levelled)
-
-
-def regress(face: np.ndarray, model: Coefficients) -> np.ndarray:
-    """The network's frontally lit face, with a mean of about one."""
-    strips = np.split(pixel_features(face, model), _STRIPS)
-    differences = np.concatenate([run_network(model, strip) for strip in strips])
-    return model["average"] + differences.reshape(FACE_SHAPE)
-
-
-def pixel_features(face: np.ndarray, model: Coefficients) -> np.ndarray:
-    """One row for each pixel of an aligned face. The factors bring each column to about -1..1."""
-    face = np.maximum(face, 0) / face.max()
-    face /= np.sqrt(np.mean(face**2))
-    levels, bands = _bands(face, _SCALES)
-    expected_levels, expected_bands = _bands(_lit_alike(face, model["basis"]), _SCALES[1:])
-    average = model["average"]
-
-    paired = [*bands[1:], *expected_bands, levels[2] / 2, levels[5] / 2, expected_levels[0] / 2]
-    mirrored = [plane[:, ::-1] for plane in paired]
-    own = [bands[0], face / 2, np.sqrt(blur(bands[3] ** 2, 3))]
-    place = [average - 1, *_bands(average, (2, 6))[1], np.abs(_ACROSS), _DOWN]
-    overall = [
-        4 * face.mean() - 3,
-        2 * np.abs(face - face[:, ::-1]).mean() - 1,
-        2 * np.abs(face - average).mean(),
-    ]
-    planes = np.broadcast_arrays(*paired, *mirrored, *own, *place, *overall)
-    return np.array(planes, np.float32).reshape(len(planes), -1).T
-
-
-def split(face: np.ndarray, average: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A face as a multiple of the average face plus a constant, and the rest: the person's own.
-
-    Differences that are broad, or lie at the rim, are partly leftover lighting, and are damped.
-    """
-    difference = face - average
-    face = average + _TRUST * (difference - 0.3 * blur(difference, 8))
-    pattern = average - average.mean()
-    shared = face.mean() + pattern * (np.vdot(face, pattern) / np.vdot(pattern, pattern))
-    return shared, face - shared
-
-
-def _lit_alike(face: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """An average face under this face's light."""
-    weights = np.sqrt(resize(face, BASIS_SHAPE)).ravel() @ basis
-    return resize(np.maximum(weights @ basis.T, 0).reshape(BASIS_SHAPE) ** 2, FACE_SHAPE)
-
-
-def _bands(
-    image: np.ndarray, scales: tuple[float, ...]
-) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """The logarithm blurred at each scale, and the differences between neighbouring scales."""
-    levels = [np.log(image + 0.03)]
-    levels += [blur(levels[0], sigma) for sigma in scales]
-    return levels, [4 * (fine - coarse) for fine, coarse in zip(levels, levels[1:])]
 
 
 def _carry_over(photo: np.ndarray, face: np.ndarray, relit: np.ndarray) -> np.ndarray:

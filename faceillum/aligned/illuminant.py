@@ -3,7 +3,7 @@
     light, directionality = LightEstimator().estimate(face)
 
 The network reads the face's coarse shading, and where the shading's edges lie and which way they
-face. It has practised on rendered heads and on photographs: see `illuminant_training.py`.
+face. It has practised on rendered heads and on photographs: see `training/illuminant.py`.
 """
 
 from typing import Self
@@ -12,18 +12,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import require_light, to_gray
-from ..core.directions import FRONTAL, unit
-from ..core.filters import edge_histograms, edge_votes, gradients, mirrored_histograms
-from ..core.warps import resize
 from ..data.faces import Faces
-from .learned import Coefficients, Learned, run_network
+from .learned import Learned
+from .light_features import read_light
 
 DIFFUSE_BELOW = 0.3  # the directionality under which light is called diffuse
-SHAPE = (96, 84)  # faces are read at this size
-_CELLS, _COARSE = (10, 9), (16, 14)
-_EDGE_FLOOR = 30  # so high that a shadow's edge stays stronger than the skin's own
-_FLAT = (0.01, 0.04)  # relative contrasts between which an image comes to show any light at all
-_MIRROR = np.array([-1, 1, 1, 1], np.float32)
 
 
 class LightEstimator(Learned):
@@ -33,7 +26,7 @@ class LightEstimator(Learned):
 
     def fit(self, faces: Faces, heads: int = 2400, copies: int = 20, seed: int = 0) -> Self:
         """Learn from `copies` of each photograph, altered at random, and from rendered `heads`."""
-        from .illuminant_training import learn_light
+        from ..training.illuminant import learn_light
 
         self._coefficients = learn_light(faces, heads, copies, seed)
         return self
@@ -41,36 +34,3 @@ class LightEstimator(Learned):
     def estimate(self, face: ArrayLike) -> tuple[np.ndarray, float]:
         """The unit vector toward the main light, and that light's share of the brightness."""
         return read_light(self.coefficients, require_light(to_gray(face)), np.zeros(0))
-
-
-def read_light(
-    coefficients: Coefficients, face: np.ndarray, view: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """The network's answer for a grey face, averaged with its answer for the mirror image.
-
-    `view` holds further inputs, the first of which changes sign in a mirror.
-    """
-    small = resize(face, SHAPE)
-    points = (light_features(small) - coefficients["mean"]) @ coefficients["axes"]
-    seen, mirrored = run_network(coefficients, np.c_[points, mirror_pair(view)])
-    both = (seen + mirrored * _MIRROR) / 2
-    coarse = resize(small, _COARSE)
-    shown = np.interp(coarse.std() / (coarse.mean() + 1e-30), _FLAT, [0, 1])
-    light = unit(shown * both[:3] + (1 - shown) * FRONTAL)
-    return light, float(shown * np.clip(both[3], 0, 1))
-
-
-def light_features(face: np.ndarray) -> np.ndarray:
-    """Two rows of features: those of a face of size `SHAPE`, and those of its mirror image."""
-    root = np.sqrt(np.maximum(face, 0) / (float(face.mean()) + 1e-30))
-    edges = edge_histograms(edge_votes(gradients(root)), _CELLS, _EDGE_FLOOR)
-    coarse = resize(root, _COARSE)
-    edges /= np.linalg.norm(edges) + 1e-30
-    coarse /= np.linalg.norm(coarse) + 1e-30
-    own = np.concatenate([edges, coarse], axis=None)
-    return np.array([own, np.concatenate([mirrored_histograms(edges), coarse[:, ::-1]], axis=None)])
-
-
-def mirror_pair(values: np.ndarray) -> np.ndarray:
-    """Up to four values whose first is an x, and the same in a mirror."""
-    return np.array([values, values * _MIRROR[: len(values)]], np.float32)

@@ -2,7 +2,7 @@
 
 It survives blur, expression and another day, which the fine detail of `blocks.py` does not. The
 edges are split into the part that both halves of the face share and the part in which they
-differ. Each is damped along the directions that `signature_training.py` found to vary within a
+differ. Each is damped along the directions that `training/signatures.py` found to vary within a
 person: within-class whitening.
 """
 

@@ -13,7 +13,7 @@ from ..core.directions import direction
 from ..core.filters import blur, local_contrast
 from ..core.warps import apply, resize, warp, zoom
 from ..data.faces import Faces
-from ..portraits.landmarks import eye_centres
+from ..portraits.finding.landmarks import eye_centres
 from ..portraits.portrait import largest_portrait
 from ..shading.heads import SKINS, head
 from ..shading.rendering import render

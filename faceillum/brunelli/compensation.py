@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..api import aligned_face
 from ..core.arrays import to_gray
 from ..core.crop import FACE_SHAPE, LANDMARKS, PIXELS
 from ..core.filters import as_bytes, blur, local_contrast
 from ..core.warps import resize, sample
-from ..portraits.calls import aligned_face
 from .alignment import Aligner
 from .hyperbf import HyperBFLight, modulate
 

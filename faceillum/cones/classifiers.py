@@ -20,8 +20,8 @@ from ..core.parallel import each
 from ..core.warps import resize
 from ..shading.harmonics import harmonic_images
 from ..shading.rendering import render
-from ..shading.stereo import face_surface
 from ..shading.surfaces import Surface
+from ..stereo.solver import face_surface
 from .distances import Cone, nearest_cone
 
 _COMPARED_AT = (48, 42)  # a quarter of the crop, which forgives a drift of a pixel or two

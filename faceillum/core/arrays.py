@@ -101,6 +101,12 @@ def require_light(image: np.ndarray, name: str = "the image") -> np.ndarray:
     return image
 
 
+def require_within(name: str, value: float, low: float, high: float) -> float:
+    if not isinstance(value, int | float | np.number) or not low <= value <= high:
+        raise ValueError(f"{name} must be a number from {low} to {high}, not {value!r}")
+    return float(value)
+
+
 def as_list(images: Iterable[ArrayLike]) -> list[np.ndarray]:
     """Checked grey images on one scale, none all black, of any sizes."""
     shape: tuple[int, ...] = getattr(images, "shape", ())

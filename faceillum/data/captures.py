@@ -11,10 +11,10 @@ from PIL import ImageCms
 from ..core.arrays import as_photo, to_float, to_gray, white_level
 from ..core.colour import to_linear, to_srgb
 from ..core.directions import coplanar
-from ..shading.calibration import lights_from_sphere
-from ..shading.materials import learn
-from ..shading.palettes import Pixels
-from ..shading.photographs import CLIPPED, Photographs, as_mask, sample_of
+from ..stereo.calibration import lights_from_sphere
+from ..stereo.materials import learn
+from ..stereo.palettes import Pixels
+from ..stereo.photographs import CLIPPED, Photographs, as_mask, sample_of
 from .capture_folders import Lamps, Layout, lamps_in_names, layout_of, read_lamps, subfolders
 from .images import ImageFile, failures_named, open_image
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..core.directions import FRONTAL, angle_between, coplanar, lighting_subsets
 from ..core.parallel import each
-from ..shading.face_priors import is_face
-from ..shading.stereo import face_surface
 from ..shading.surfaces import Surface
+from ..stereo.face_priors import is_face
+from ..stereo.solver import face_surface
 
 
 @dataclass(eq=False)

@@ -1,17 +1,7 @@
-from .capture import Inspection as Inspection
-from .capture import open_capture as open_capture
-from .capture import write_capture as write_capture
-from .matching import Matcher as Matcher
 from .notebook import Run as Run
 from .overlays import with_heads as with_heads
 from .parameters import as_path as as_path
-from .photos import compensate_photos as compensate_photos
-from .photos import identity_table as identity_table
-from .photos import light_table as light_table
-from .photos import yaw_table as yaw_table
 from .plots import gallery as gallery
 from .plots import light_maps as light_maps
-from .review import review_photos as review_photos
 from .widgets import drag_lamp as drag_lamp
 from .widgets import explore as explore
-from .workbench import Workbench as Workbench

@@ -71,6 +71,12 @@ def _execute(notebook: Path, values: dict[str, Any], staging: Path) -> Path:
             specs = KernelSpecManager(kernel_dirs=[])
             super().__init__(kernel_spec_manager=specs, transport_encryption="auto", **options)
 
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            """As in JupyterLab, a notebook can import the modules that lie beside it."""
+            folders = filter(None, [os.environ.get("PYTHONPATH"), str(notebook.parent)])
+            variables = os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
+            await super().start_kernel(**options | {"env": variables})
+
     executed = staging / ".executed.ipynb"
     os.environ[STAGING] = str(staging)
     try:

@@ -23,13 +23,13 @@ def _copy(options: argparse.Namespace) -> None:
 
 
 def _models(_: argparse.Namespace) -> None:
-    from ..portraits.models import fetch_models
+    from ..portraits.finding.models import fetch_models
 
     print(fetch_models())
 
 
 def _refit(options: argparse.Namespace) -> None:
-    from .refit import refit
+    from ..training.refit import refit
 
     refit(options.data.expanduser(), options.folder.expanduser(), options.replace)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.directions import direction
 from ..core.warps import resize
-from .batches import explain
+from .errors import explain
 from .plots import for_display
 
 Panels = Mapping[str, np.ndarray]  # pictures by caption
@@ -107,7 +107,7 @@ def explore(draw: Callable[..., Panels], **ranges: Any) -> ipywidgets.VBox:
     return ipywidgets.VBox([wrapping_row(*controls.values()), message, pictures])
 
 
-class Lamp:
+class LampControl:
     """A `pad` to drag a lamp on, and `sliders` that follow it."""
 
     def __init__(self, azimuth: float = 45, elevation: float = 20) -> None:
@@ -142,7 +142,7 @@ def drag_lamp(
     The lamp begins at `start`: its azimuth and elevation.
     """
     controls = _controls(list(inspect.signature(draw).parameters.values())[1:], ranges)
-    lamp, others = Lamp(*start), _Pictures(height=320)
+    lamp, others = LampControl(*start), _Pictures(height=320)
     last = _captioned(lamp.pad)
 
     def redraw(_lamp: list[int], **values: Any) -> None:

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from ..core.colour import to_srgb
 from ..core.warps import resize
-from ..shading.calibration import lights_from_shape
 from ..shading.heads import Part, head_model, see
-from ..shading.photographs import Photographs, bounds, shape_within
+from ..stereo.calibration import lights_from_shape
+from ..stereo.photographs import Photographs, bounds, shape_within
 from .portrait import largest_portrait
 
 _SEARCHED_PIXELS, _COMPARED_PIXELS = 500_000, 64 * 56

@@ -6,8 +6,8 @@ and answers in the head's frame; the fitted rotation takes that answer to the ca
 
 import numpy as np
 
-from ..aligned.illuminant import SHAPE, read_light
 from ..aligned.learned import Learned
+from ..aligned.light_features import SHAPE, read_light
 from ..core.colour import to_linear
 from ..core.warps import resize
 

@@ -14,23 +14,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import as_photo, require_light, to_float, to_gray
+from ..core.arrays import as_photo, require_light, require_within, to_float, to_gray
 from ..core.crop import as_eyes
 from ..core.warps import apply
 from ..shading.heads import head_model
-from ..shading.lighting import LUMA, Light, Lighting, as_lighting, require_within
+from ..shading.lighting import LUMA, Light, Lighting, as_lighting
 from ..shading.surfaces import Surface
-from .cone import estimate_lighting
 from .direction import main_light
-from .frames import Frame
-from .landmarks import frame_around
-from .neighbours import neighbours, territory
-from .relighting import Change, evened, relit
-from .retouching import retouch
-from .search import NoFaceError, Sighting, largest, search
-from .shader import Shader
-from .stage import SIZE, cut_out, set_stage, window_around
-from .tones import WHITE, to_tones
+from .finding.frames import Frame
+from .finding.landmarks import frame_around
+from .finding.search import Detection, NoFaceError, largest, search
+from .relighting.changes import Change, evened, relit
+from .relighting.light_fit import estimate_lighting
+from .relighting.neighbours import neighbours, territory
+from .relighting.retouching import retouch
+from .relighting.shader import Shader
+from .relighting.stage import SIZE, cut_out, set_stage, window_around
+from .relighting.tones import WHITE, to_tones
 from .unwrapping import unwrap
 
 
@@ -46,13 +46,13 @@ class Box(NamedTuple):
 class Portrait:
     """A face in a photograph. `find_portraits` makes these."""
 
-    def __init__(self, photo: np.ndarray, sighting: Sighting) -> None:
+    def __init__(self, photo: np.ndarray, detection: Detection) -> None:
         self.photo = photo  # checked, and not copied
-        self.landmarks = sighting.points[:, :2]
+        self.landmarks = detection.points[:, :2]
         self.box = Box(*self.landmarks.min(0).tolist(), *self.landmarks.max(0).tolist())
-        self.placement, self.weights = sighting.fit.placement, sighting.fit.weights
-        self.pose = sighting.fit.pose
-        self.quality = sighting.quality  # of the fit: 1 is good, 0 a guess
+        self.placement, self.weights = detection.fit.placement, detection.fit.weights
+        self.pose = detection.fit.pose
+        self.quality = detection.quality  # of the fit: 1 is good, 0 a guess
 
     def __repr__(self) -> str:
         left, top, right, bottom = map(round, self.box)

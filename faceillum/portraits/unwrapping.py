@@ -10,7 +10,7 @@ from ..core.filters import blur
 from ..core.warps import apply, part_to_warp, sample
 from ..shading.heads import crop_placement, crop_view, head_model
 from ..shading.poses import Placement
-from .frames import Frame
+from .finding.frames import Frame
 
 _REACH = 32  # centimetres: a square this wide around the eyes holds the face in any pose
 _SMOOTHING = 2.5  # crop pixels: the mesh's folds at nostrils and lips would print as false edges

@@ -1,4 +1,4 @@
-"""Surfaces and their images: rendering, harmonics, photometric stereo, the head model."""
+"""Surfaces and their images: lights, rendering, harmonics, the head model."""
 
 import lazy_loader
 

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.arrays import samples
+from ..core.arrays import require_within, samples
 from ..core.colour import to_linear, to_srgb
 from ..core.compiled import compiled
 from ..core.directions import FRONTAL, as_lights, direction, sphere, unit
@@ -126,12 +126,6 @@ def probe_directions(rows: int) -> np.ndarray:
     azimuths = 180 - 180 * (np.arange(2 * rows) + 0.5) / rows
     elevations = 90 - 180 * (np.arange(rows) + 0.5) / rows
     return direction(azimuths, elevations[:, None])
-
-
-def require_within(name: str, value: float, low: float, high: float) -> float:
-    if not isinstance(value, int | float | np.number) or not low <= value <= high:
-        raise ValueError(f"{name} must be a number from {low} to {high}, not {value!r}")
-    return float(value)
 
 
 def as_lighting(light: Light, ambient: float = 0.15, softness: float = 10) -> Lighting:

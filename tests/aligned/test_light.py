@@ -3,9 +3,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 import faceillum as fi
-from faceillum.aligned import room_light, studio
-from faceillum.aligned.illuminant import SHAPE, light_features
+from faceillum.aligned import room_light
+from faceillum.aligned.light_features import SHAPE, light_features
 from faceillum.core import FRONTAL, angle_between, resize, sphere
+from faceillum.training import studio
 
 
 def test_lamps_are_found(faces):

@@ -8,10 +8,10 @@ from sklearn.utils import estimator_checks
 
 import faceillum as fi
 from faceillum.aligned import STRANGER_THRESHOLD, Signatures, blocks
-from faceillum.aligned.signature_training import learn_signatures
 from faceillum.aligned.signatures import edge_parts
 from faceillum.core import blur, gradients, resize
 from faceillum.core.filters import edge_histograms, edge_votes, mirrored_histograms
+from faceillum.training.signatures import learn_signatures
 
 
 @pytest.fixture(scope="module")

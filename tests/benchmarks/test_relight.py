@@ -5,10 +5,10 @@ import os
 import cv2
 import numpy as np
 import pytest
+from dpr import load_dpr
 from skimage.data import astronaut
 
 import faceillum as fi
-from faceillum.lab.dpr import load_dpr
 
 from .conftest import best_time, peak_megabytes, record
 

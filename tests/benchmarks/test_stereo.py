@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 import faceillum as fi
 from faceillum.core import angle_between, resize, to_gray
 
-from ..shading.scenes import photographs, rig
+from ..stereo.scenes import photographs, rig
 from .conftest import best_time, record
 
 

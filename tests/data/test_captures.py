@@ -10,11 +10,11 @@ from faceillum.core.arrays import to_float
 from faceillum.core.colour import to_linear, to_srgb
 from faceillum.core.directions import FRONTAL, angle_between, unit
 from faceillum.data.synthetic import portrait
-from faceillum.lab.capture import Inspection, open_capture
 from faceillum.lab.runner import main
+from faceillum.workbench.capture import Inspection, open_capture
 
 from ..conftest import save
-from ..shading.scenes import photographs, rig, shape
+from ..stereo.scenes import photographs, rig, shape
 
 LIGHTS, BALL = rig(12), shape(0)
 IMAGES = fi.render(BALL, LIGHTS)[..., None] * [0.7, 0.5, 0.3]

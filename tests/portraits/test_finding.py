@@ -8,7 +8,7 @@ import skimage.data
 import faceillum as fi
 from faceillum.core.warps import resize
 from faceillum.data.synthetic import portrait
-from faceillum.portraits.landmarks import eye_centres
+from faceillum.portraits.finding.landmarks import eye_centres
 
 EYES = np.array([[143.5, 101], [186.5, 103.5]])  # of the `photo` fixture, model-labelled
 

@@ -5,8 +5,8 @@ from scipy.spatial.transform import Rotation
 
 import faceillum as fi
 from faceillum.data.synthetic import portrait
-from faceillum.portraits import fitting
-from faceillum.portraits.fitting import fit_head, landmark_model
+from faceillum.portraits.finding import fitting
+from faceillum.portraits.finding.fitting import fit_head, landmark_model
 from faceillum.shading.poses import Placement
 
 

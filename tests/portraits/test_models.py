@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from faceillum.portraits import models
+from faceillum.portraits.finding import models
 
 WHEEL = "mediapipe-0.10.14-cp311-cp311-manylinux2014_x86_64.whl"
 
@@ -54,15 +54,15 @@ def test_a_copied_folder_needs_no_index(offline):
 
 def test_two_processes_repair_a_damaged_folder_at_once(offline, wheel):
     folder = shutil.copytree(offline, models.models_folder())
-    (folder / models.LANDMARKS).write_bytes(b"cut short")
+    (folder / models.FACE_MESH).write_bytes(b"cut short")
     code = (
-        "import sys; from faceillum.portraits import models;"
+        "import sys; from faceillum.portraits.finding import models;"
         "models._WHEEL_SHA256 = sys.argv[1]; models.fetch_models()"
     )
     command = [sys.executable, "-c", code, hashlib.sha256(wheel.read_bytes()).hexdigest()]
     processes = [subprocess.Popen(command) for _ in range(2)]
     assert [process.wait() for process in processes] == [0, 0]
-    assert (folder / models.LANDMARKS).read_bytes() == (offline / models.LANDMARKS).read_bytes()
+    assert (folder / models.FACE_MESH).read_bytes() == (offline / models.LANDMARKS).read_bytes()
     assert set(os.listdir(folder)) <= {".lock", *os.listdir(offline)}
 
 

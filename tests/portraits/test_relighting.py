@@ -6,13 +6,13 @@ from scipy.ndimage import map_coordinates
 import faceillum as fi
 from faceillum.core import FRONTAL, angle_between, resize, to_gray
 from faceillum.core.colour import to_linear, to_srgb
+from faceillum.core.smoothing import guided
 from faceillum.data import portrait
 from faceillum.portraits import compensate_faces, relight_faces
-from faceillum.portraits.relighting import Change
-from faceillum.portraits.retouching import retouch
-from faceillum.portraits.stage import SIZE
-from faceillum.portraits.tones import to_light, to_tones
-from faceillum.portraits.weights import guided
+from faceillum.portraits.relighting.changes import Change
+from faceillum.portraits.relighting.retouching import retouch
+from faceillum.portraits.relighting.stage import SIZE
+from faceillum.portraits.relighting.tones import to_light, to_tones
 from faceillum.shading.lighting import LUMA
 
 LEFT, RIGHT = fi.direction(55, 15), fi.direction(-50, 25)

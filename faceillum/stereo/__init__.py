@@ -1,0 +1,1 @@
+"""Photometric stereo: calibration, the solver, integration, and checks."""

@@ -1,0 +1,1 @@
+"""What `fit` and `faceillum refit` run. Using a method never loads it."""

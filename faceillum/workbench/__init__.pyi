@@ -1,0 +1,10 @@
+from .capture import Inspection as Inspection
+from .capture import open_capture as open_capture
+from .capture import write_capture as write_capture
+from .matching import Matcher as Matcher
+from .photos import compensate_photos as compensate_photos
+from .photos import identity_table as identity_table
+from .photos import light_table as light_table
+from .photos import yaw_table as yaw_table
+from .review import review_photos as review_photos
+from .screen import Workbench as Workbench
