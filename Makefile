@@ -1,6 +1,8 @@
 # `make test VENV=$CONDA_PREFIX` uses an existing environment, and installs nothing.
 VENV ?= .venv
 PYTHON ?= python3
+# The release of PyTorch to take where a target needs it, such as TORCH=torch==2.13.0.
+TORCH ?=
 BIN := $(VENV)/bin
 needs = $(if $(filter .venv,$(VENV)),.venv/.has-$(1))
 
@@ -13,6 +15,7 @@ lab: $(call needs,test)
 	$(BIN)/jupyter lab notebooks
 
 test: $(call needs,test)
+	$(BIN)/pytest --doctest-modules faceillum
 	$(BIN)/pytest --nbval --nbval-current-env -m "not slow"
 
 test-all: test $(call needs,test-all)
@@ -35,7 +38,7 @@ bench: $(call needs,bench) .venv-mediapipe/.ready
 
 .venv/.has-%: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet --editable ".[$*]" $(if $(filter test,$*),,$(TORCH))
 	touch $@
 
 .venv-mediapipe/.ready:

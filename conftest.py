@@ -10,6 +10,7 @@ import re
 from decimal import Decimal
 
 import nbval.plugin
+import pytest
 
 os.environ["TQDM_DISABLE"] = "1"
 NUMBER = re.compile(r"(?<![\w.])(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)")  # not the 01 of yaleB01
@@ -49,3 +50,9 @@ def sanitize(cell, value):
 
 
 nbval.plugin.IPyNbCell.sanitize = sanitize
+
+
+@pytest.fixture(autouse=True)
+def doctests_write_elsewhere(request):
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))

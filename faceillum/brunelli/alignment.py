@@ -52,7 +52,27 @@ def _built_in_templates() -> Templates:
 
 
 class Aligner:
-    """Locates features by templates: the built-in people's, until `fit` averages others."""
+    """Locates the eyes, the nose and the mouth by generic templates.
+
+    The templates average the built-in people, until `fit` averages others. They search only near
+    a first guess: `features` starts from the aligned crop's usual places, and `locate` from the
+    eyes of `find_portraits`, so it needs the face models. Both return (4, 2) places as (x, y) in
+    pixels: the eye on the image's left, the other eye, the nose and the mouth.
+
+    References
+    ----------
+    .. [1] Brunelli, "Estimation of Pose and Illuminant Direction for Face Processing",
+           Appendix B.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> from faceillum.shading import head
+    >>> face = fi.render(head(1), fi.direction(20, 10))[0]
+    >>> left_eye, right_eye, nose, mouth = fi.Aligner().features(face)
+    >>> print(abs(left_eye - [34.5, 44.5]).max() < 3, nose[1] < mouth[1])
+    True True
+    """
 
     def __init__(self) -> None:
         self.templates = _built_in_templates()

@@ -35,7 +35,37 @@ def horizontal_edges(contrast: np.ndarray) -> np.ndarray:
 
 
 def eye_asymmetry(photo: ArrayLike, eyes: ArrayLike | None = None) -> Asymmetry:
-    """Eq. 11 for the largest face, or for the one at `eyes`, with the steps that lead to it."""
+    """Brunelli's cue to a head's yaw: how much more horizontal edge one eye shows than the other.
+
+    Side light reads as a turn too. For degrees, and in any light, use `estimate_yaw`.
+
+    Parameters
+    ----------
+    photo : (H, W) or (H, W, 3) array
+        A whole photograph, or an aligned crop with its `eyes`.
+    eyes : (2, 2) array, optional
+        The eyes' centres as (x, y) in pixels. By default `Aligner.locate` finds the largest
+        face's, which needs the face models.
+
+    Returns
+    -------
+    asymmetry : Asymmetry
+        Its `value` is U, from -1 to 1, which falls as the yaw grows. The other fields are the
+        steps that lead to it.
+
+    References
+    ----------
+    .. [1] Brunelli, "Estimation of Pose and Illuminant Direction for Face Processing",
+           Eqs. 10-11.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> from faceillum.data import portrait
+    >>> left, right = (fi.eye_asymmetry(portrait(1, yaw)).value for yaw in (30, -30))
+    >>> left < 0 < right
+    True
+    """
     pixels = as_photo(photo)
     located = Aligner().locate(pixels)[:2] if eyes is None else as_eyes(eyes, pixels.shape)
     to_strip = zoom(eyes_to_crop(located), 2) + [[0, 0, _WIDER], [0, 0, 0]]

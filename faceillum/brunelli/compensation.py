@@ -23,7 +23,33 @@ def band_map(own: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 class BrunelliCompensator:
-    """The paper's five steps. The reference is someone else's aligned, diffusely lit face."""
+    """Evens out an aligned face by adding the light that a reference face would lack.
+
+    `compensate(face)` returns it in grey, at its own size. This is the paper's method as written;
+    `faceillum.compensate` does better.
+
+    Parameters
+    ----------
+    diffuse : (H, W) array
+        The reference: someone else's aligned face under diffuse light, in linear values.
+    aligner : Aligner, optional
+        Finds the nose and the mouth. By default it has the built-in people's templates.
+
+    References
+    ----------
+    .. [1] Brunelli, "Estimation of Pose and Illuminant Direction for Face Processing",
+           Eqs. 7-9.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> from faceillum.shading import head
+    >>> face = fi.render(head(1), fi.direction(50, 0))[0]
+    >>> even = fi.BrunelliCompensator(head(2).albedo).compensate(face)
+    >>> before, after = (image[:, 84:].mean() / image[:, :84].mean() for image in (face, even))
+    >>> print(before < 0.5, after > 0.8)  # the shaded half's brightness over the lit half's
+    True True
+    """
 
     def __init__(self, diffuse: ArrayLike, aligner: Aligner | None = None) -> None:
         self.reference = aligned_face(diffuse, aligned=True)

@@ -119,10 +119,37 @@ def _gaussians(inputs: np.ndarray, centres: np.ndarray, metric: np.ndarray) -> n
 
 
 class HyperBFLight:
-    """The paper's pair of networks, trained on one diffuse photograph under Fig. 4's 169 lights.
+    """Learns the light's direction from one diffuse photograph, shaded by a mannequin.
 
-    One face's inputs lie on a surface, and other faces' lie beside it, where the network would be
-    unconstrained. So each example comes four times, its fields scaled at random by about `spread`.
+    There is a network for each angle, trained on 169 lights within 60 degrees of azimuth and
+    elevation. This is the paper's method; `estimate_light` does better.
+
+    Parameters
+    ----------
+    diffuse : (H, W) array
+        An aligned face under diffuse light, in linear values.
+    centres : int
+        Gaussians in each network.
+    spread : float
+        One face's inputs lie on a surface, and other faces' lie beside it, where the network would
+        be unconstrained. So each example comes four times, its inputs scaled at random by about
+        this share. The paper has 0.
+    seed : int
+        For that scaling, and for the networks' starts.
+
+    References
+    ----------
+    .. [1] Brunelli, "Estimation of Pose and Illuminant Direction for Face Processing",
+           Eqs. 3-6.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> from faceillum.shading import head
+    >>> someone_else = fi.render(head(1), fi.direction([-40, 20], 0))
+    >>> azimuths, _ = fi.angles(fi.HyperBFLight(head(2).albedo).predict(someone_else))
+    >>> print(abs(azimuths - [-40, 20]).max() < 8)
+    True
     """
 
     def __init__(

@@ -19,11 +19,39 @@ def choose_lights(
     candidates: ArrayLike | None = None,
     method: str = "residual",
 ) -> np.ndarray:
-    """The best n of the candidate lights (592 in front by default) for one or more faces, (n, 3).
+    """The few lights whose images best span the illumination cones of one or more faces.
 
-    "residual" minimises the mean squared distance of the cone's unit rays to the subspace.
-    "volume" is the paper's greedy search of Eq. 19 (9PL'), and "9pl" its authors' earlier rule.
-    As in its section 4.2, those two pass over candidates behind the face.
+    Parameters
+    ----------
+    surfaces : Surface, or a list or dict of them
+        The faces that the lights should serve.
+    n : int
+        How many lights to choose.
+    candidates : (K, 3) array, optional
+        Vectors toward the places where a lamp can stand. By default, 592 in front of the face.
+    method : {"residual", "volume", "9pl"}
+        "residual" minimises the mean squared distance of the cone's unit rays to the subspace.
+        "volume" is the greedy search of [1]_ (9PL'), and "9pl" its authors' earlier rule. As in
+        its section 4.2, those two pass over candidates behind the face.
+
+    Returns
+    -------
+    lights : (n, 3) array
+        Unit vectors: the most frontal first for "residual", and otherwise in the order chosen.
+
+    References
+    ----------
+    .. [1] Ho, Lee and Kriegman, "On Reducing the Complexity of Illumination Cones for Face
+           Recognition", Eq. 19.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> from faceillum.shading import head
+    >>> rig = fi.direction([-70, -10, 0, 10, 70], 0)
+    >>> azimuths, _ = fi.angles(fi.choose_lights(head(1), 3, rig))
+    >>> sorted(azimuths.round().tolist())
+    [-70.0, 0.0, 70.0]
     """
     surfaces = surfaces.values() if isinstance(surfaces, Mapping) else surfaces
     faces = [surfaces] if isinstance(surfaces, Surface) else list(surfaces)

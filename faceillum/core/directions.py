@@ -32,7 +32,32 @@ _GOLDEN_ANGLE = 180 * (3 - 5**0.5)
 
 
 def direction(azimuth: ArrayLike, elevation: ArrayLike) -> np.ndarray:
-    """Unit vectors (..., 3) toward a light. Positive azimuth is the image's left, elevation up."""
+    """Unit vectors toward lights: x to the image's right, y up, and z to the camera.
+
+    Parameters
+    ----------
+    azimuth : float or array
+        Degrees around the vertical. Positive is light from the image's left, as in Yale B.
+    elevation : float or array
+        Degrees above the horizontal. It broadcasts with `azimuth`.
+
+    Returns
+    -------
+    lights : (..., 3) array
+        Of length one. Scale a vector to make its lamp stronger or weaker.
+
+    References
+    ----------
+    .. [1] Georghiades, Belhumeur and Kriegman, "From Few to Many", PAMI 2001.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> fi.direction(30, 0).round(2)
+    array([-0.5 ,  0.  ,  0.87])
+    >>> fi.direction([-60, 0, 60], 20).shape
+    (3, 3)
+    """
     across, up = _radians(azimuth, elevation)
     x = -np.sin(across) * np.cos(up)
     z = np.cos(across) * np.cos(up)
@@ -47,7 +72,31 @@ def _radians(*degrees: ArrayLike) -> tuple[np.ndarray, ...]:
 
 
 def angles(lights: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """Azimuth and elevation of lights (..., 3)."""
+    """The azimuth and elevation of lights: the inverse of `direction`.
+
+    Parameters
+    ----------
+    lights : (..., 3) array
+        Vectors toward the lights, of any length but zero.
+
+    Returns
+    -------
+    azimuth : (...) array
+        Degrees, from -180 to 180. Positive is light from the image's left.
+    elevation : (...) array
+        Degrees, from -90 to 90. Positive is light from above.
+
+    References
+    ----------
+    .. [1] Georghiades, Belhumeur and Kriegman, "From Few to Many", PAMI 2001.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> azimuth, elevation = fi.angles([-1, 0, 1])
+    >>> print(f"{azimuth:.0f} {elevation:.0f}")
+    45 0
+    """
     x, y, z = np.moveaxis(unit(lights), -1, 0)
     azimuth = np.degrees(np.arctan2(-x, z)) + 0.0  # adding zero turns -0.0 into 0.0
     return azimuth, np.degrees(np.arctan2(y, np.hypot(x, z)))

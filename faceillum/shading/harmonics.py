@@ -21,9 +21,39 @@ def spherical_harmonics(directions: ArrayLike) -> np.ndarray:
 
 
 def harmonic_images(surface: Surface, cast_shadows: bool = True, rays: int = 4098) -> np.ndarray:
-    """The face lit by each harmonic, (9, H, W).
+    """A surface lit by each of the first nine spherical harmonics.
 
-    With cast shadows this is a sum over `rays` lights, as in the paper; without, a closed form.
+    Their span, the harmonic plane, holds nearly all of the surface's images under any light.
+
+    Parameters
+    ----------
+    surface : Surface
+        Of H x W pixels.
+    cast_shadows : bool
+        With them the images are sums of renders, as in [2]_; without, the closed form of [1]_.
+    rays : int
+        How many lights those sums take, spread over the sphere.
+
+    Returns
+    -------
+    images : (9, H, W) float32 array
+        Signed, in the order 1, y, z, x, xy, yz, 3z²-1, xz, x²-y².
+
+    References
+    ----------
+    .. [1] Basri and Jacobs, "Lambertian Reflectance and Linear Subspaces", PAMI 2003.
+    .. [2] Ho, Lee and Kriegman, "On Reducing the Complexity of Illumination Cones for Face
+           Recognition", Eqs. 7-11.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> from faceillum.cones import Cone
+    >>> from faceillum.shading import head
+    >>> nine = fi.harmonic_images(head(1))
+    >>> side_lit = fi.render(head(1), fi.direction(40, 20))
+    >>> print(Cone(nine).span_distance(side_lit) < 0.03)  # the share of its energy that is missed
+    [ True]
     """
     if not cast_shadows:
         gains = _ATTENUATION[DEGREES, None, None].astype(np.float32)

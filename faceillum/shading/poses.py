@@ -9,8 +9,32 @@ _FLIP_Y = np.array([1, -1, 1])  # rows run down, and y points up
 
 
 class Pose(NamedTuple):
-    """Degrees, as in AFLW2000. Positive yaw is the nose toward the image's left, positive pitch is
-    up, and positive roll is clockwise."""
+    """How a head is turned, with the signs and the order of rotations of AFLW2000.
+
+    Parameters
+    ----------
+    yaw : float
+        Degrees. Positive is the nose toward the image's left.
+    pitch : float
+        Degrees. Positive is up.
+    roll : float
+        Degrees. Positive is clockwise.
+
+    Attributes
+    ----------
+    rotation : (3, 3) array
+        Takes the head's own frame to the camera's. `Pose.from_rotation` is the inverse.
+
+    References
+    ----------
+    .. [1] Zhu, Lei, Liu, Shi and Li, "Face Alignment Across Large Poses", CVPR 2016.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> (fi.Pose(yaw=30).rotation @ [0, 0, 1]).round(2)  # where the nose points
+    array([-0.5 ,  0.  ,  0.87])
+    """
 
     yaw: float = 0.0
     pitch: float = 0.0

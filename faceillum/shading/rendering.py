@@ -24,7 +24,37 @@ Result = TypeVar("Result")
 
 
 def render(surface: Surface, lights: ArrayLike, cast_shadows: bool = True) -> np.ndarray:
-    """Eq. 1, max(albedo * normal . light, 0), as (K, H, W). A light's length is its strength."""
+    """Images of a matte surface under distant lamps: max(albedo * normal . light, 0).
+
+    Parameters
+    ----------
+    surface : Surface
+        Its albedo, normals and heights, of H x W pixels.
+    lights : (3,) or (K, 3) array
+        Vectors toward the lamps, as from `direction`. A vector's length is the lamp's strength.
+    cast_shadows : bool
+        Whether the surface's heights block the light. Attached shadows are always there.
+
+    Returns
+    -------
+    images : (K, H, W) float32 array
+        One linear grey image for each lamp. Add them for several lamps at once.
+
+    References
+    ----------
+    .. [1] Ho, Lee and Kriegman, "On Reducing the Complexity of Illumination Cones for Face
+           Recognition", Eq. 1.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> from faceillum.shading import head
+    >>> frontal, side = fi.render(head(1), fi.direction([0, 70], 0))
+    >>> side.shape
+    (192, 168)
+    >>> print(side[:, :84].mean() > 3 * side[:, 84:].mean())  # lit from the image's left
+    True
+    """
     vectors = as_lights(lights).reshape(-1, 3)
     out = np.empty((len(vectors), *surface.albedo.shape), np.float32)
 
