@@ -24,7 +24,7 @@ from .direction import main_light
 from .finding.frames import Frame
 from .finding.landmarks import frame_around
 from .finding.search import Detection, NoFaceError, largest, search
-from .relighting.changes import Change, evened, relit
+from .relighting.changes import Change, evened, relit, unevenness
 from .relighting.light_fit import estimate_lighting
 from .relighting.neighbours import neighbours, territory
 from .relighting.retouching import retouch
@@ -101,6 +101,11 @@ class Portrait:
     def directionality(self) -> float:
         """That light's share of the face's brightness: 0 is diffuse, 1 a single lamp."""
         return self._main_light[1]
+
+    @property
+    def unevenness(self) -> float:
+        """The spread of the shading over the face, in stops: 0 in soft frontal light."""
+        return unevenness(self._shader)
 
     def align(self, color: bool = False) -> np.ndarray:
         """The face seen from the front, as Yale B's crop: (192, 168), or RGB with `color`."""

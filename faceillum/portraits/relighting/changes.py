@@ -74,6 +74,10 @@ def evened(shader: Shader, quality: float) -> Change:
     return Change(*maps, *_explained(need * trust, even if need <= trust else _POOR_FIT))
 
 
+def unevenness(shader: Shader) -> float:
+    return _compared(shader, shader.shading(_SOFT_FRONTAL, _SOFT_GLOSS))[0] / float(np.log(2))
+
+
 def _compared(shader: Shader, frontal: np.ndarray) -> tuple[float, float]:
     """How far the old shading is from a frontal one, and the exposure that the latter needs."""
     some = np.s_[::2, ::2]
