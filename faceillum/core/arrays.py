@@ -13,19 +13,45 @@ _BRIGHTEST_HIGHLIGHT = 16
 # Noise dips a little below zero. An image is signed if its lowest value is beyond this share of
 # its highest, or its negative values add up to this share of its positive ones.
 _SIGNED = 0.5
+_UNSEEN = 0.1  # of the most opaque pixel's alpha: anything fainter is transparent
+_NOT_LIGHT = ("P", "PA", "RGBX", "CMYK", "YCbCr", "LAB", "HSV")  # Pillow's modes
 
 
-def samples(image: Any) -> np.ndarray:
-    """One image's finite values, (H, W) or (H, W, 3), in their own type and range."""
-    if getattr(image, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "LAB", "HSV"):
-        image = image.convert("RGB")  # a Pillow image whose channels are not amounts of light
+def split_alpha(image: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    """One image's stored values, (H, W) or (H, W, 3), and its alpha (H, W) if it has any."""
+    mode = getattr(image, "mode", None)
+    if mode in _NOT_LIGHT or mode in ("L", "RGB") and image.has_transparency_data:
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     values = np.asarray(image)
     if values.dtype.kind not in "buif":
         raise ValueError("expected an array of pixels; read files with read_image()")
-    if values.ndim == 3 and 1 <= values.shape[2] <= 4:
-        values = values[..., :3] if values.shape[2] >= 3 else values[..., 0]
-    elif values.ndim != 2:
+    if values.ndim == 2:
+        return values, None
+    if values.ndim != 3 or not 1 <= values.shape[2] <= 4:
         raise ValueError(f"expected one image, (H, W) or (H, W, 3), not shape {values.shape}")
+    colours = values[..., :3] if values.shape[2] >= 3 else values[..., 0]
+    return colours, values[..., -1] if values.shape[2] in (2, 4) else None
+
+
+def transparent(alpha: np.ndarray) -> np.ndarray:
+    """The mask of the pixels that an alpha channel, of any type, hides."""
+    return alpha <= _UNSEEN * alpha.max(initial=0)
+
+
+def visible(colours: np.ndarray, alpha: np.ndarray | None) -> np.ndarray:
+    """What is transparent is not picture, whatever is stored under it: it becomes black."""
+    if alpha is None or not (hidden := transparent(alpha)).any():
+        return colours
+    if hidden.all():
+        raise ValueError("the image is wholly transparent: remove its alpha if that means nothing")
+    shown = colours.copy()
+    shown[hidden] = 0
+    return shown
+
+
+def samples(image: Any) -> np.ndarray:
+    """One image's visible, finite values, (H, W) or (H, W, 3), in their own type and range."""
+    values = visible(*split_alpha(image))
     if not values.size:
         raise ValueError("the image has no pixels")
     values = values.astype(values.dtype.newbyteorder("="), copy=False)

@@ -3,7 +3,8 @@
 import contextlib
 import functools
 import io
-import warnings
+import re
+import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,7 +14,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageCms
 
-from ..core.arrays import samples, to_float, to_gray, white_level
+from ..core.arrays import samples, split_alpha, to_float, to_gray, transparent, visible, white_level
 
 MAX_PIXELS = 250_000_000
 _ORIENTATION = 0x0112
@@ -21,6 +22,9 @@ _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 EXR_START, RADIANCE_START = b"v/1\x01", b"#?"
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB = 0, 1, 2  # TIFF's photometric interpretations
 _RAW = (32803, 34892)  # and those of a sensor's own values
+_HDR_CURVES = (16, 18)  # PQ and HLG, as ITU-T H.273 numbers transfer curves
+_CURVE_IN_PROFILE = re.compile(rb"cicp\0{4}.(.)", re.DOTALL)
+_CURVE_IN_HEADER = re.compile(rb"(?:colrnclx\0.\0|\0\0\0\x04cICP.)(.)", re.DOTALL)  # AVIF, PNG
 
 Source = str | Path | IO[bytes]
 
@@ -32,24 +36,30 @@ class ImageFile:
     name: str
     content: bytes
     format: str  # as Pillow names it
-    pixels: np.ndarray  # (H, W) or (H, W, 3), in the file's own type and range
+    pixels: np.ndarray  # (H, W) or (H, W, 3), in the file's type and range; black if transparent
     alpha: np.ndarray | None = None
     mode: str = ""  # Pillow's, where Pillow decoded it
     frames: int = 1
     info: dict[Any, Any] = field(default_factory=dict)
+    orientation: object = None  # the EXIF tag that was applied
+    unseen: np.ndarray | None = None  # the values stored under the transparent pixels, in order
+
+    def with_alpha(self, edited: np.ndarray) -> np.ndarray:
+        """Values like `pixels`, with the file's alpha and all that it hides put back."""
+        if self.alpha is None:
+            return edited
+        values = np.dstack([edited, self.alpha])
+        if self.unseen is not None:
+            values[transparent(self.alpha), :-1] = self.unseen.reshape(len(self.unseen), -1)
+        return values
+
+    def unturned(self) -> np.ndarray:
+        """The pixels as the camera's sensor saw them, whatever their orientation tag."""
+        inverse = 8 if self.orientation == 6 else 6 if self.orientation == 8 else self.orientation
+        return _upright(self.pixels, inverse)
 
 
-@functools.cache
-def _prepare_pillow() -> None:
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
-    warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # flawed metadata
-    if Image.MAX_IMAGE_PIXELS:  # Pillow's own limit is below a 200-megapixel phone's
-        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-
-
-class _Refusal(Exception):
+class Refusal(Exception):
     """Why a sound file is not read, to follow its name."""
 
 
@@ -60,34 +70,54 @@ def failures_named(name: str) -> Iterator[None]:
         yield
     except (FileNotFoundError, MemoryError):
         raise
-    except _Refusal as reason:
+    except Refusal as reason:
         raise ValueError(f"{name} {reason}") from None
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise ValueError(f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels") from None
-    except Image.UnidentifiedImageError:
-        raise ValueError(f"{name} is empty, damaged or not an image") from None
     except Exception as error:
         raise ValueError(f"{name} is truncated or unreadable: {error}") from None
 
 
 def check_size(width: int, height: int) -> None:
     if int(width) * int(height) > MAX_PIXELS:
-        raise Image.DecompressionBombError
+        raise Refusal(f"is over the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+@functools.cache
+def _pillow_formats() -> list[Any]:
+    import pillow_heif
+
+    Image.preinit()  # the common formats come first
+    Image.init()
+    heif = pillow_heif.HeifImageFile, pillow_heif.is_supported
+    return [*(Image.OPEN[name] for name in Image.ID if name != "HEIF"), heif]
+
+
+def open_header(stream: IO[bytes]) -> Any:
+    """`Image.open` under our limit of size. Pillow's is below a 200-megapixel phone's, and is
+    the whole process's, so it is not ours to raise."""
+    stream.seek(0)
+    start = stream.read(16)
+    for read, accepts in _pillow_formats():
+        with contextlib.suppress(SyntaxError, IndexError, TypeError, struct.error):
+            if accepts is None or accepts(start) is True:
+                stream.seek(0)
+                image = read(stream, "")
+                check_size(*image.size)
+                return image
+    raise Refusal("is empty, damaged or not an image")
 
 
 def open_image(source: Source) -> ImageFile:
     """Decode a file by its content. Of several frames or pages, the first is taken."""
-    _prepare_pillow()
     with contextlib.ExitStack() as stack:
         path = Path(source).expanduser() if isinstance(source, str | Path) else None
         name = path.name if path else Path(str(getattr(source, "name", "the image"))).name
         with failures_named(name):
             if path and path.exists() and not path.is_file():
-                raise _Refusal("is not a file")
+                raise Refusal("is not a file")
             stream: Any = stack.enter_context(path.open("rb")) if path else source
             file = _decode(stream if stream.seekable() else io.BytesIO(stream.read()), name)
     try:
-        return replace(file, pixels=samples(file.pixels))
+        return replace(file, pixels=np.ascontiguousarray(samples(file.pixels)))
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 
@@ -96,24 +126,48 @@ def _decode(stream: IO[bytes], name: str) -> ImageFile:
     stream.seek(0)
     start = stream.read(4)
     if start.startswith((EXR_START, RADIANCE_START)):
-        raise _Refusal("is an HDR or EXR file, which is read only as a light probe")
+        raise Refusal("is an HDR or EXR file, which is read only as a light probe")
     is_tiff = start in _TIFF_STARTS
     if not is_tiff:  # refuse a video or a huge image by its header, before reading it whole
-        check_size(*Image.open(stream).size)
+        open_header(stream)
     stream.seek(0)
     return (_decode_tiff if is_tiff else _decode_common)(stream.read(), name)
 
 
 def _decode_common(content: bytes, name: str, page: int | None = None) -> ImageFile:
-    image: Any = Image.open(io.BytesIO(content))
+    image = open_header(io.BytesIO(content))
+    if _transfer_curve(image, content) in _HDR_CURVES:
+        raise Refusal("holds HDR tones (PQ or HLG): export it as an ordinary sRGB photograph")
     frames = _count_frames(image)
     if page is not None:
         image.seek(page)
     values = _deep_values(image, content)
     if values is None:
         values = _pillow_values(image)
-    values = _upright(values, image.getexif().get(_ORIENTATION))
-    return ImageFile(name, content, image.format, *_split(values), image.mode, frames, image.info)
+    orientation = image.getexif().get(_ORIENTATION)
+    pixels, alpha = split_alpha(_upright(values, orientation))
+    orientation = image.info.get("original_orientation") or orientation  # HEIF's reader applies it
+    file = ImageFile(name, content, image.format, pixels, alpha, image.mode, frames, image.info)
+    return _shown(replace(file, orientation=orientation))
+
+
+def _shown(file: ImageFile) -> ImageFile:
+    """The file with its transparent pixels set aside."""
+    if file.alpha is None or not (hidden := transparent(file.alpha)).any():
+        return file
+    if hidden.all():
+        raise Refusal("is wholly transparent: remove its alpha if that means nothing")
+    return replace(file, pixels=visible(file.pixels, file.alpha), unseen=file.pixels[hidden])
+
+
+def _transfer_curve(image: Any, content: bytes) -> int | None:
+    """The number that a file gives its tone curve, if any. Pillow passes on only HEIF's."""
+    if stated := image.info.get("nclx_profile"):
+        return stated["transfer_characteristics"]
+    found = _CURVE_IN_PROFILE.search(image.info.get("icc_profile") or b"")
+    if image.format in ("AVIF", "PNG"):
+        found = _CURVE_IN_HEADER.search(content[:4096]) or found
+    return found[1][0] if found else None
 
 
 def _count_frames(image: Any) -> int:
@@ -162,25 +216,30 @@ def _decode_tiff(content: bytes, name: str) -> ImageFile:
         nested = [*every, *(every[0].pages or ())]
         canon_raw = content[8:11] == b"CR\2"
         if canon_raw or tiff.is_dng or any(page.photometric in _RAW for page in nested):
-            raise _Refusal("is a camera's raw file: develop it first, to a 16-bit TIFF or a JPEG")
+            raise Refusal("is a camera's raw file: develop it first, to a 16-bit TIFF or a JPEG")
         page = pages[0]
         check_size(page.imagewidth, page.imagelength)
-        if page.bitspersample <= 8:
-            return replace(_decode_common(content, name, page.index), frames=len(pages))
+        orientation = page.tags.valueof(_ORIENTATION)
+        pillow_takes = page.imagewidth * page.imagelength <= (Image.MAX_IMAGE_PIXELS or MAX_PIXELS)
+        if page.bitspersample <= 8 and pillow_takes:
+            file = _decode_common(content, name, page.index)
+            return replace(file, frames=len(pages), orientation=orientation)
         if page.photometric not in (_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB):
-            raise _Refusal("has over 8 bits and is neither grey nor RGB: save it as RGB")
+            raise Refusal("is deep or very large, and neither grey nor RGB: save it as RGB")
         values = page.asarray()
         if page.axes == "SYX":
             values = np.moveaxis(values, 0, -1)
         if values.dtype == np.uint16 and page.bitspersample < 16:
             values = np.rint(values * (65535 / (2**page.bitspersample - 1))).astype(np.uint16)
-        pixels, alpha = _split(_upright(values, page.tags.valueof(_ORIENTATION)))
+        pixels, alpha = split_alpha(_upright(values, orientation))
         if page.photometric == _WHITE_IS_ZERO:
             pixels = (full_scale(pixels) - pixels).astype(pixels.dtype)
         info = {"icc_profile": page.iccprofile}
         if "XResolution" in page.tags and page.resolutionunit != tifffile.RESUNIT.NONE:
             info["dpi"] = page.get_resolution(tifffile.RESUNIT.INCH)
-        return ImageFile(name, content, "TIFF", pixels, alpha, frames=len(pages), info=info)
+        file = ImageFile(name, content, "TIFF", pixels, alpha, "", len(pages), info, orientation)
+        is_alpha = any(page.extrasamples)  # an editor's saved selection is a channel too
+        return _shown(file) if is_alpha else file
 
 
 def full_scale(pixels: np.ndarray) -> float:
@@ -200,13 +259,6 @@ def _upright(values: np.ndarray, orientation: object) -> np.ndarray:
     return np.ascontiguousarray(values)
 
 
-def _split(values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-    """The grey or colour channels, and alpha."""
-    if values.ndim == 2 or values.shape[2] not in (2, 4):
-        return values, None
-    return np.ascontiguousarray(values[..., :-1]), values[..., -1]
-
-
 def _as_float(pixels: np.ndarray, color: bool, white: float | None = None) -> np.ndarray:
     if not color:
         return to_gray(pixels, white)
@@ -214,7 +266,32 @@ def _as_float(pixels: np.ndarray, color: bool, white: float | None = None) -> np
 
 
 def read_image(path: Source, color: bool = False) -> np.ndarray:
-    """An upright float32 photograph in 0..1: (H, W), or (H, W, 3) with `color`."""
+    """Read a photograph upright, at its file's own depth.
+
+    Parameters
+    ----------
+    path : str, Path or binary file
+        JPEG, PNG, TIFF, HEIC, AVIF, WebP or another of Pillow's formats, known by its content.
+    color : bool
+        Whether to return RGB, even of a grey file.
+
+    Returns
+    -------
+    image : (H, W) or (H, W, 3) float32 array
+        The file's own tones, with white at 1. What is transparent is black.
+
+    Raises
+    ------
+    ValueError
+        Naming the file, if it is damaged, raw, HDR, or over 250 megapixels.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> from matplotlib.cbook import get_sample_data
+    >>> fi.read_image(get_sample_data("grace_hopper.jpg", asfileobj=False), color=True).shape
+    (600, 512, 3)
+    """
     return _as_float(open_image(path).pixels, color)
 
 

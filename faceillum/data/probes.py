@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.arrays import require_light
 from ..core.colour import to_linear
-from .images import EXR_START, RADIANCE_START, check_size, failures_named, open_image
+from .images import EXR_START, RADIANCE_START, Refusal, check_size, failures_named, open_image
 
 
 def read_probe(path: str | Path) -> np.ndarray:
@@ -51,7 +51,17 @@ def _read_exr(file: Path) -> np.ndarray:
         check_size(*(last - first + 1))
     with OpenEXR.File(str(file), separate_channels=True) as exr:
         channels = exr.channels()
-        names = "RGB" if "R" in channels else "YYY"
-        if "RY" in channels or not set(names) <= set(channels):
-            raise ValueError(f"it needs the channels R, G and B, and has {', '.join(channels)}")
-        return np.dstack([channels[name].pixels for name in names])
+        return np.dstack([channels[name].pixels for name in _colour_channels(list(channels))])
+
+
+def _colour_channels(names: list[str]) -> list[str]:
+    """Red, green and blue: the plain ones, or those of the one layer that holds the picture."""
+    layers = [name[:-1] for name in names if name.rpartition(".")[2] == "R"]
+    layers = [layer for layer in layers if {f"{layer}G", f"{layer}B"} <= set(names)]
+    # Beside the picture, which it calls Combined, Blender saves its passes.
+    pictures = [layer for layer in layers if layer == "" or layer.endswith("Combined.")] or layers
+    if "" in pictures or len(pictures) == 1:
+        return [min(pictures) + colour for colour in "RGB"]
+    if "Y" in names and "RY" not in names:
+        return ["Y"] * 3
+    raise Refusal(f"has the channels {', '.join(names)}: save one layer of R, G and B")

@@ -41,3 +41,26 @@ def test_highlights_stay_and_noise_below_black_is_black():
 def test_a_missing_label_is_refused(labels):
     with pytest.raises(ValueError, match="image 1 has no person"):
         as_people(labels, 2)
+
+
+@pytest.mark.parametrize("kind", ["uint8", "float", "grey", "RGBA", "P"])
+def test_what_is_transparent_is_black(kind):
+    hidden = (COLOURS[0, 0] == COLOURS).all(2)
+    alpha = np.where(hidden, 3, 255 - COLOURS[..., 0] // 2).astype(np.uint8)
+    colours = COLOURS[..., 1] if kind == "grey" else COLOURS
+    image = np.dstack([colours, alpha])
+    if kind == "float":
+        image = image / 255
+    elif kind == "RGBA":
+        image = Image.fromarray(image)
+    elif kind == "P":
+        image = Image.fromarray(COLOURS).convert("P", palette=Image.Palette.ADAPTIVE)
+        image.info["transparency"] = image.getpixel((0, 0))
+    found = to_float(image)
+    assert COLOURS[0, 0].any() and not found[hidden].any()
+    np.testing.assert_allclose(found[~hidden], colours[~hidden] / 255, atol=1e-6)
+
+
+def test_a_wholly_transparent_image_is_refused():
+    with pytest.raises(ValueError, match="wholly transparent"):
+        to_float(np.dstack([COLOURS, 0 * COLOURS[..., 0]]))

@@ -1,16 +1,20 @@
 import struct
+import subprocess
+import sys
 import zlib
 
 import cv2
+import imagecodecs
 import numpy as np
 import OpenEXR
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 import faceillum as fi
 from faceillum.data import read_images, read_probe
+from faceillum.data.images import open_image
 
 from ..conftest import save
 from .samples import COLOUR, DEEP, GREY
@@ -67,6 +71,9 @@ def test_exif_rotation(tmp_path, name):
         tmp_path / name, exif=exif.tobytes(), **{"quality": 98} if name[2] in "jh" else {}
     )
     np.testing.assert_allclose(fi.read_image(tmp_path / name), GREY / 255, atol=0.02)
+    np.testing.assert_allclose(
+        open_image(tmp_path / name).unturned()[..., 0], np.rot90(GREY), atol=5
+    )
 
 
 @pytest.mark.parametrize("suffix", ["png", "jpg", "pgm", "heic", "webp", "bmp", "gif"])
@@ -103,6 +110,7 @@ def test_every_orientation_agrees_with_pillow(tmp_path, name, orientation):
         picture.save(tmp_path / name, exif=picture.getexif())
     upright = np.asarray(ImageOps.exif_transpose(picture))
     np.testing.assert_allclose(fi.read_image(tmp_path / name), upright / 255, atol=1e-6)
+    assert np.array_equal(open_image(tmp_path / name).unturned().astype(np.uint8), GREY)
 
 
 def test_exif_that_pillow_cannot_write_back(tmp_path):
@@ -202,3 +210,87 @@ def test_a_probe_among_photographs_is_called_what_it_is(tmp_path):
     cv2.imwrite(str(tmp_path / "sky.hdr"), np.ones((4, 8, 3), np.float32))
     with pytest.raises(ValueError, match="sky.hdr is an HDR or EXR file"):
         fi.read_image(tmp_path / "sky.hdr")
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.webp", "a.tif", "deep.png", "deep.tif"])
+def test_a_transparent_face_is_not_found_and_its_pixels_are_kept(tmp_path, name, photo):
+    alpha = np.full((300, 680), 255, np.uint8)
+    alpha[:, 340:] = 0
+    stored = np.dstack([np.hstack([photo, photo]), alpha])
+    if name.startswith("deep"):
+        stored = stored * np.uint16(257)
+        imagecodecs.imwrite(tmp_path / name, stored)
+    else:
+        Image.fromarray(stored).save(tmp_path / name, lossless=True, exact=True)
+    for image in (fi.read_image(tmp_path / name), stored):
+        assert [one.box.right < 340 for one in fi.find_portraits(image)] == [True]
+    file = open_image(tmp_path / name)
+    np.testing.assert_array_equal(file.with_alpha(file.pixels), stored)
+
+
+@pytest.mark.parametrize("stored", [COLOUR, DEEP])
+def test_a_tiffs_saved_selection_hides_nothing(tmp_path, stored):
+    channels = np.dstack([stored, stored[..., 0] > np.median(stored)])
+    tifffile.imwrite(tmp_path / "a.tif", channels, photometric="rgb", extrasamples=["unspecified"])
+    np.testing.assert_array_equal(open_image(tmp_path / "a.tif").pixels, stored)
+
+
+def test_pillows_settings_are_left_alone(tmp_path):
+    paths = [str(save(tmp_path / f"a.{kind}", COLOUR / 255)) for kind in ("jpg", "png", "tif")]
+    script = f"""
+import warnings
+from PIL import Image
+import faceillum as fi
+Image.MAX_IMAGE_PIXELS = 100
+assert all(fi.read_image(path).shape == (24, 32) for path in {paths})
+assert Image.MAX_IMAGE_PIXELS == 100 and "PIL" not in str(warnings.filters)
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""
+
+
+@pytest.mark.parametrize("curve", [13, 16, 18])
+@pytest.mark.parametrize("name", ["a.hif", "a.avif", "a.png"])
+def test_hdr_tones_are_never_taken_for_srgb(tmp_path, name, curve):
+    path = tmp_path / name
+    if name == "a.hif":
+        heif = pillow_heif.from_bytes("RGB;16", (32, 24), DEEP.tobytes())
+        heif.save(path, color_primaries=9, transfer_characteristics=curve)
+    elif name == "a.avif":
+        path.write_bytes(imagecodecs.avif_encode(COLOUR, primaries=9, transfer=curve))
+    else:
+        chunks = PngImagePlugin.PngInfo()
+        chunks.add(b"cICP", bytes([9, curve, 0, 1]))
+        Image.fromarray(COLOUR).save(path, pnginfo=chunks)
+    if curve == 13:  # sRGB
+        assert fi.read_image(path).shape == GREY.shape
+    else:
+        with pytest.raises(ValueError, match=f"{name} holds HDR tones"):
+            fi.read_image(path)
+
+
+def test_a_probe_in_blenders_layers(tmp_path):
+    sky = np.random.default_rng(0).uniform(0.2, 1, (3, 8, 16)).astype(np.float32)
+
+    def layered(*layers):
+        channels = {
+            f"{layer}.{colour}": gain * values
+            for gain, layer in enumerate(layers, 1)
+            for colour, values in zip("RGB", sky)
+        }
+        OpenEXR.File({}, channels).write(str(tmp_path / "a.exr"))
+        return read_probe(tmp_path / "a.exr")
+
+    for layers in (["ViewLayer.Combined", "ViewLayer.AO"], ["sky"]):
+        np.testing.assert_array_equal(layered(*layers), np.dstack(sky))
+    with pytest.raises(ValueError, match="a.exr has the channels .*: save one layer"):
+        layered("day", "night")
+
+
+@pytest.mark.slow
+def test_awkward_files_from_other_programs(real_data):
+    if not (folder := real_data / "awkward").exists():
+        pytest.skip("there is no awkward/ among the real data")
+    assert read_probe(folder / "layered.exr").shape[2] == 3
+    assert len(fi.find_portraits(fi.read_image(folder / "cutout_hidden_face.png"))) == 1
+    with pytest.raises(ValueError, match="HDR tones"):
+        fi.read_image(folder / "pq.hif")
