@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from PIL import Image, JpegImagePlugin
 
-from .images import ImageFile, full_scale
+from .images import ImageFile, full_scale, open_header
 
 _QUALITY = 95  # of lossy formats: no loss that the eye can see
 _WRITABLE = {"JPEG", "MPO", "PNG", "TIFF", "HEIF", "AVIF", "WEBP", "GIF", "BMP", "PPM", "TGA"}
@@ -68,7 +68,7 @@ def _stored_values(image: np.ndarray, original: ImageFile) -> np.ndarray:
     else:
         scaled = np.multiply(image, white, dtype=np.result_type(kind, np.float32))
         values = np.rint(np.clip(scaled, 0, min(white, np.iinfo(kind).max))).astype(kind)
-    return values if original.alpha is None else np.dstack([values, original.alpha])
+    return original.with_alpha(values)
 
 
 def _save_common(file: io.BytesIO, values: np.ndarray, original: ImageFile) -> None:
@@ -83,7 +83,7 @@ def _save_common(file: io.BytesIO, values: np.ndarray, original: ImageFile) -> N
     if kind in ("JPEG", "WEBP", "AVIF"):
         options["quality"] = _QUALITY
     if kind == "JPEG":
-        header = Image.open(io.BytesIO(original.content))
+        header = open_header(io.BytesIO(original.content))
         options["subsampling"] = JpegImagePlugin.get_sampling(header)
     elif kind == "WEBP" and b"VP8L" in _webp_chunks(original.content):
         options |= {"lossless": True, "exact": True, "quality": 50}  # here quality is effort
