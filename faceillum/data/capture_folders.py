@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.directions import direction, unit
-from .folders import list_files, may_be_photograph
+from .folders import is_photograph, list_files
 from .tables import Table, read_table
 
 _ROOM_WORDS = ("ambient", "room", "unlit")
@@ -59,7 +59,7 @@ def layout_of(folder: Path) -> Layout:
         raise ValueError(f"{folder.name} is a file, and a capture is a folder of photographs")
     files = [file for name, file in list_files(folder).items() if "/" not in name]
     files.sort(key=_in_natural_order)
-    pictures = [file for file in files if may_be_photograph(file.name)]
+    pictures = [file for file in files if is_photograph(file)]
     pictures = [file for file in pictures if _words(file) != ["normal", "gt"]]  # DiLiGenT's truth
 
     def ending_in(*words: str) -> list[Path]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.arrays import to_gray, white_level
 from .faces import Faces
-from .folders import Archive, list_files
+from .folders import Archive, is_photograph, list_files
 from .images import Source, open_image
 from .layouts import USUAL_REASONS, Entry, Skipped, list_entries, tree_entries
 from .matlab import read_mat
@@ -26,7 +26,31 @@ Decoded = Iterable[tuple[Entry, np.ndarray]]
 
 
 def load_faces(path: str | Path | None = None) -> Faces:
-    """Aligned faces from a folder, zip, CSV or .mat file. None gives the built-in people."""
+    """Load a data set of aligned faces, all of one size.
+
+    Parameters
+    ----------
+    path : str or Path, optional
+        Yale B; a folder, or a zip, with a folder for each person; a CSV with the columns file and
+        person, and perhaps azimuth and elevation in degrees; or a .mat file. None gives the ten
+        built-in synthetic people. docs/data.md has the layouts.
+
+    Returns
+    -------
+    Faces
+        Grey images in 0..1, their people, and their lights if the set states them.
+
+    References
+    ----------
+    .. [1] A. Georghiades, P. Belhumeur and D. Kriegman, "From few to many: illumination cone
+           models for face recognition under variable lighting and pose", PAMI 23(6), 2001.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> fi.load_faces()
+    640 synthetic images of 10 people, 168 x 192 pixels, 64 lights
+    """
     if path is None:
         return synthetic_faces()
     source, mark = split_mark(path)
@@ -39,12 +63,14 @@ def load_faces(path: str | Path | None = None) -> Faces:
         return _collect(_decode(entries, locate, skipped), len(entries), skipped, source)
 
     if source.is_dir():
-        return read(tree_entries(list(list_files(source)), source, mark, skipped), source.joinpath)
+        files = {name: is_photograph(file) for name, file in list_files(source).items()}
+        return read(tree_entries(files, source, mark, skipped), source.joinpath)
     if kind in LISTS:
         return read(list_entries(source), source.parent.joinpath)
     if kind == ".zip":
         with contextlib.closing(Archive(source)) as archive:
-            entries = tree_entries(list(archive.members), source, mark, skipped)
+            files = {name: archive.is_photograph(name) for name in archive.members}
+            entries = tree_entries(files, source, mark, skipped)
             archive.check_size([entry.file for entry in entries])
             return read(entries, archive.open)
     if kind == ".mat":

@@ -13,7 +13,30 @@ from ..stereo.solver import face_surface
 
 @dataclass(eq=False)
 class Faces:
-    """Images (N, H, W), people (N,) and unit lights (N, 3) or None. Index it as an array."""
+    """Aligned photographs, with who is in each and how it was lit. Index it as an array.
+
+    Parameters
+    ----------
+    images : (N, H, W) float32 array
+        Linear grey values in 0..1.
+    people : (N,) array
+        The label of the person in each.
+    lights : (N, 3) array, optional
+        Unit vectors toward the lamps, with x to the right, y up and z to the camera.
+
+    References
+    ----------
+    .. [1] A. Georghiades, P. Belhumeur and D. Kriegman, "From few to many: illumination cone
+           models for face recognition under variable lighting and pose", PAMI 23(6), 2001,
+           whose lighting `subsets` these are.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> faces = fi.load_faces()
+    >>> faces[faces.subsets == 1].of(faces.names[0])
+    7 synthetic images of 1 person, 168 x 192 pixels, 7 lights
+    """
 
     images: np.ndarray
     people: np.ndarray

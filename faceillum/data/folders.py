@@ -4,23 +4,35 @@ import contextlib
 import io
 import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
+from typing import IO
+
+from .images import starts_as_image
 
 MAX_UNZIPPED_FILE = 2**28  # bytes
 MAX_UNZIPPED_TOTAL = 2**32
+_HEADER = 2**20  # bytes that show whether a zipped file is an image
 _UTF8_NAME = 0x800  # a zip entry's flag
 _CLUTTER = {"__macosx", "thumbs.db", "desktop.ini"}
-_NOTES = ".txt .csv .tsv .md .log .info .json .xml .html .pdf .docx .xlsx .ipynb .py .mat .zip"
-_SIDECARS_AND_VIDEOS = ".xmp .aae .pp3 .dop .mov .mp4 .m4v .avi .mkv .webm .3gp .mts .wmv .mpg"
-_NAMED_NOTES = "readme license licence deadjoe"  # the last is in Yale B's own archive
-_NOT_PHOTOGRAPHS = set(f"{_NOTES} {_SIDECARS_AND_VIDEOS} {_NAMED_NOTES}".split())
+_IMAGES = ".jpg .jpeg .png .tif .tiff .heic .heif .hif .avif .webp .gif .bmp .tga .pgm .ppm .pnm"
+_REFUSED_BY_NAME = ".exr .hdr .jxl .dng .cr2 .cr3 .nef .arw .raf .orf .rw2 .bad"  # .bad is Yale B's
+_SUFFIXES = set(f"{_IMAGES} {_REFUSED_BY_NAME}".split())
 
 
-def may_be_photograph(name: str) -> bool:
-    """False for notes, sidecars and videos. Any other name may hide an image."""
-    path = PurePosixPath(name.lower())
-    return (path.suffix or path.name) not in _NOT_PHOTOGRAPHS
+def is_photograph(file: Path) -> bool:
+    """Whether a file is named as an image, or holds one. One that cannot be opened may."""
+    return not os.path.isfile(file) or _is_photograph(file.name, lambda: file.open("rb"))
+
+
+def _is_photograph(name: str, open_file: Callable[[], IO[bytes]]) -> bool:
+    if PurePosixPath(name.lower()).suffix in _SUFFIXES:
+        return True
+    try:
+        with open_file() as stream:
+            return starts_as_image(stream)
+    except OSError:
+        return True
 
 
 def _is_hidden(part: str) -> bool:
@@ -50,7 +62,7 @@ def _visible(folder: Path, parents: set[Path]) -> Iterator[Path]:
 
 def list_photos(path: str | Path) -> dict[str, Path]:
     """`list_files` without the notes, sidecars and videos that lie beside photographs."""
-    photos = {name: file for name, file in list_files(path).items() if may_be_photograph(name)}
+    photos = {name: file for name, file in list_files(path).items() if is_photograph(file)}
     if not photos:
         raise ValueError(f"there are no photographs in {path}")
     return photos
@@ -72,6 +84,14 @@ class Archive:
 
     def close(self) -> None:
         self.zip.close()
+
+    def is_photograph(self, name: str) -> bool:
+        with self._failures():
+            return _is_photograph(name, lambda: self._start_of(name))
+
+    def _start_of(self, name: str) -> io.BytesIO:
+        with self.zip.open(self.members[name]) as packed:
+            return io.BytesIO(packed.read(_HEADER))
 
     def check_size(self, names: list[str]) -> None:
         """Refuse to read these files if they would unpack to too much."""

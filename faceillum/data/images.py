@@ -22,6 +22,7 @@ _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 EXR_START, RADIANCE_START = b"v/1\x01", b"#?"
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB = 0, 1, 2  # TIFF's photometric interpretations
 _RAW = (32803, 34892)  # and those of a sensor's own values
+_NOT_PICTURES = ("MPEG", "HDF5", "EPS")  # which Pillow recognises too
 _HDR_CURVES = (16, 18)  # PQ and HLG, as ITU-T H.273 numbers transfer curves
 _CURVE_IN_PROFILE = re.compile(rb"cicp\0{4}.(.)", re.DOTALL)
 _CURVE_IN_HEADER = re.compile(rb"(?:colrnclx\0.\0|\0\0\0\x04cICP.)(.)", re.DOTALL)  # AVIF, PNG
@@ -104,6 +105,16 @@ def open_header(stream: IO[bytes]) -> Any:
                 check_size(*image.size)
                 return image
     raise Refusal("is empty, damaged or not an image")
+
+
+def starts_as_image(stream: IO[bytes]) -> bool:
+    """Whether a file of any name is a still picture, by its header."""
+    if stream.read(4) in _TIFF_STARTS:
+        return True
+    try:
+        return open_header(stream).format not in _NOT_PICTURES
+    except Exception:  # text can begin as an image does, and then fail in any way
+        return False
 
 
 def open_image(source: Source) -> ImageFile:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.directions import direction
-from .folders import may_be_photograph
 from .people import as_name, name_people
 from .tables import read_table
 
@@ -34,10 +33,15 @@ def _base(file: str) -> str:
     return PurePosixPath(file).name
 
 
-def tree_entries(files: list[str], root: Path, mark: int | None, skipped: Skipped) -> list[Entry]:
-    """The photographs among the files of a folder or zip. See `people` for `mark`."""
-    photos = [file for file in files if may_be_photograph(file)]
-    skipped[_NOTE] = [file for file in files if not may_be_photograph(file)]
+def tree_entries(
+    files: dict[str, bool], root: Path, mark: int | None, skipped: Skipped
+) -> list[Entry]:
+    """The entries of a folder or zip, given whether each file is a photograph.
+
+    See `people` for `mark`.
+    """
+    photos = [file for file, is_photograph in files.items() if is_photograph]
+    skipped[_NOTE] = [file for file, is_photograph in files.items() if not is_photograph]
     if not photos:
         raise ValueError(f"there are no photographs in {root}")
     if _mostly(_YALE_B, photos):

@@ -12,8 +12,7 @@ from scipy.ndimage import gaussian_filter
 from ..core.arrays import samples
 from .people import as_name
 
-_PIXELS = ("fea", "X", "x", "data", "images", "faces")
-_LABELS = ("gnd", "Y", "y", "labels", "label", "nfaces")  # nfaces counts each person's images
+_VARIABLES = (("fea", "gnd"), ("X", "Y"))  # images, and their people
 _MOST_ELONGATED = 2  # a face's longer side over its shorter
 _CLEARLY = 0.7  # a difference is clearly smaller than another below this ratio
 _CLEARLY_MORE_SYMMETRIC = 0.3
@@ -26,12 +25,16 @@ def read_mat(file: Path, max_pixels: int) -> tuple[np.ndarray, list[str]]:
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            content = pymatreader.read_mat(file, variable_names=[*_PIXELS, *_LABELS])
+            content = pymatreader.read_mat(file, variable_names=list(sum(_VARIABLES, ())))
     except Exception as error:  # SciPy and HDF5 each have errors of their own
         raise ValueError(f"{file.name} is not a readable MATLAB file: {error}") from None
     try:
-        people = _people(content)
-        pixels = content[_first(_PIXELS, content)]
+        pairs = [pair for pair in _VARIABLES if set(pair) <= set(content)]
+        if len(pairs) != 1:
+            raise ValueError(
+                "it must hold either fea and gnd, or X and Y: images, and their people"
+            )
+        pixels, people = content[pairs[0][0]], _people(content[pairs[0][1]])
         if math.prod(np.shape(pixels)) > max_pixels:
             raise ValueError(f"it is over the limit of {max_pixels // 10**6} million pixels")
         dense = pixels.toarray() if scipy.sparse.issparse(pixels) else np.atleast_2d(pixels)
@@ -40,31 +43,24 @@ def read_mat(file: Path, max_pixels: int) -> tuple[np.ndarray, list[str]]:
         raise ValueError(f"{file.name}: {error}") from None
 
 
-def _first(names: tuple[str, ...], content: dict[str, Any]) -> str:
-    for name in names:
-        if name in content:
-            return name
-    raise ValueError("it must hold the variables fea and gnd, or X and Y: images, and their people")
-
-
-def _people(content: dict[str, Any]) -> list[str]:
-    name = _first(_LABELS, content)
-    labels = content[name]
+def _people(labels: Any) -> list[str]:
     labels = np.ravel(labels.toarray() if scipy.sparse.issparse(labels) else labels)
-    if name == "nfaces":
-        labels = np.repeat(np.arange(len(labels)) + 1, labels.astype(int))
     if labels.dtype.kind == "U":
         return [as_name(label) for label in labels]
     if labels.dtype.kind not in "buif" or not np.isfinite(labels).all():
-        raise ValueError(f"{name} must hold a number or a name for every image, and no NaN")
+        raise ValueError("its labels must be a number or a name for every image, and no NaN")
     return [f"{label:.15g}" for label in labels]
 
 
 def _images(pixels: np.ndarray, count: int) -> np.ndarray:
     if pixels.ndim not in (2, 3) or count not in (pixels.shape[0], pixels.shape[-1]):
         raise ValueError(f"pixels of shape {pixels.shape} are not {count} images, one a label")
-    # MATLAB's habits: an image a row, but the images of a stack along the last axis.
-    if len(pixels) != count or pixels.ndim == 3 and pixels.shape[-1] == count:
+    if pixels.ndim == 3 and len(pixels) == pixels.shape[-1]:
+        raise ValueError(
+            f"the images of shape {pixels.shape} could lie along the first axis or the last; "
+            "save an image a row"
+        )
+    if len(pixels) != count:
         pixels = np.moveaxis(pixels, -1, 0)
     rows = samples(pixels.reshape(count, -1))
     if pixels.ndim == 3:

@@ -1,11 +1,10 @@
 """Who is who in a tree of folders: the one rule for data sets and galleries.
 
-Folders whose names are nobody's (train, 2023, photos) are passed through, and so is a folder that
-only wraps the rest. The first level at which the paths part names the people. Braces in the given
-path overrule this: `faces/{*}`, `faces/*/{*}` and `faces/{ann}` mark the level that names them.
+A folder is a person. Only a folder that wraps the rest, and groups of folders such as train and
+test, are passed through. What reads two ways is refused, and braces in the path then mark the
+level that names the people: `faces/{*}`, `faces/*/{*}`, `faces/{ann}`.
 """
 
-import logging
 import os
 import re
 import unicodedata
@@ -14,16 +13,12 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-_YEAR = r"(19[5-9]|20[0-4])\d"
-_DATE = re.compile(rf"{_YEAR}([-_. ]?[01]\d([-_. ]?[0-3]\d)?)?")
-_NOBODY = re.compile(
+_GROUP = re.compile(
     r"(train(ing)?|test(ing)?|val(id(ation)?)?|dev|gallery|probes?|query|known|people|faces"
-    r"|photos|pictures|pics|images|data(set)?|old|new|raw|cropped|aligned|originals?"
-    r"|session|day|fold|split|set)([-_ ]?(set|data|faces|people|images|\d+))?",
+    r"|photos|pictures|images|data(set)?|old|new|session|day|fold|split|set)([-_ ]?(set|\d+))?",
     re.IGNORECASE,
 )
-# File names that count photographs, as cameras and people do: IMG_0042, 3, b.
-_COUNTED = re.compile(r"(img|dsc|pxl|p|image|photo|pic|frame)?[a-z]?[\W\d_]*", re.IGNORECASE)
+_DATE = re.compile(r"(19|20)\d\d([-_. ]?\d\d){0,2}")  # or a person's number
 
 
 class Step(NamedTuple):
@@ -83,50 +78,47 @@ def _names(reading: Reading) -> set[str]:
     return {step.name for step in reading.values()}
 
 
-def _is_nobody(name: str) -> bool:
-    return bool(_NOBODY.fullmatch(name) or _DATE.fullmatch(name))
+def _may_be_group(name: str) -> bool:
+    return bool(_GROUP.fullmatch(name) or _DATE.fullmatch(name))
 
 
-def _without_nobodies(paths: dict[str, list[Step]]) -> dict[str, list[Step]]:
-    """Drop each folder whose name is nobody's, unless one beside it is somebody's."""
-    has_somebody = set()
-    for path in paths.values():
-        for level in range(1, len(path) - 1):
-            if not _is_nobody(path[level].name):
-                has_somebody.add(tuple(path[:level]))
-    shortened = {}
-    for file, path in paths.items():
-        kept = [level for level in range(1, len(path) - 1) if tuple(path[:level]) in has_somebody]
-        shortened[file] = [path[0], *(path[level] for level in kept), path[-1]]
-    return shortened
+def _is_passed(paths: dict[str, list[Step]], level: int, by_file: bool) -> bool:
+    """Whether a level holds only a wrapper or groups, with the people further down."""
+    folders = _level(paths, level)
+    if not (names := _names(folders)) or by_file and len(folders) < len(paths):
+        return False
+    if by_file and level == 1 and all(map(_GROUP.fullmatch, names)):
+        return True
+    hold_only_folders = len(_level(paths, level + 1)) == len(folders)
+    return hold_only_folders and (len(names) == 1 or all(map(_may_be_group, names)))
 
 
-def _find_level(given: dict[str, list[Step]], root: Path, by_file: bool) -> Reading:
-    paths, level = _without_nobodies(given), 1
-    while len(_names(folders := _level(paths, level))) == 1:
-        strays = len(folders) < len(paths)
-        if strays and (by_file or not _level(paths, level + 1)):
-            break
-        paths, level = {file: paths[file] for file in folders}, level + 1
-    one_person, several = _level(paths, level - 1), _level(paths, level, by_file)
-    wrapped = level > 1
+def _find_level(paths: dict[str, list[Step]], root: Path, by_file: bool) -> Reading:
+    level = 1
+    while _is_passed(paths, level, by_file):
+        paths, level = {file: paths[file] for file in _level(paths, level)}, level + 1
+    above, here = _level(paths, level - 1), _level(paths, level, by_file)
+    if not (folders := _level(paths, level)):
+        return here if by_file else above
+    names, loose = _names(folders), len(folders) < len(paths)
 
-    if not folders:
-        if not by_file or wrapped and len(_names(several)) == 1:
-            return _noting_nobodies(one_person, given, root)
-        counted = all(map(_COUNTED.fullmatch, _names(several)))
-        if counted and (wrapped or paths != given):
-            return _noting_nobodies(one_person, given, root)
-        if wrapped:
-            raise _two_ways(root, one_person, several)
-        return several
+    # These folders could be one person's albums.
+    in_a_person = level > 1 and not any(map(_may_be_group, _names(above)))
+    if in_a_person and any(map(_may_be_group, names)) or all(map(_GROUP.fullmatch, names)):
+        raise _two_ways(root, above, here)
+    if loose and len(names) == 1 and not by_file:
+        raise _two_ways(root, above, here)
 
-    lone_folder = len(_names(folders)) == 1 and (wrapped or not by_file)
-    if lone_folder or wrapped and any(map(_is_nobody, _names(folders))):
-        raise _two_ways(root, one_person, several)
-    if _repeat(folders, below := _level(paths, level + 1)):
-        raise _two_ways(root, several, below)
-    return several
+    # Or the people could be the folders in them or, in a gallery, the files.
+    inner = _level(paths, level + 1)
+    inner = {file: step for file, step in inner.items() if not _may_be_group(step.name)}
+    if _repeat(folders, inner) or inner and len(names) == 1 and not loose:
+        raise _two_ways(root, here, _level(paths, level + 1, by_file))
+    if by_file and not loose and (len(names) == 1 or all(map(_may_be_group, names))):
+        files = {file: path[-1] for file, path in paths.items()}
+        if len({re.sub(r"[\W\d_]", "", name) for name in _names(files)}) > 1:  # not IMG_1, IMG_2
+            raise _two_ways(root, here, _level(paths, level + 1, by_file))
+    return here
 
 
 def _repeat(folders: Reading, below: Reading) -> bool:
@@ -136,19 +128,6 @@ def _repeat(folders: Reading, below: Reading) -> bool:
         parents[step.name].add(folders[file].name)
     recurring = [name for name, found in parents.items() if len(found) > 1]
     return len(parents) > 1 and 2 * len(recurring) >= len(parents)
-
-
-def _noting_nobodies(one_person: Reading, given: dict[str, list[Step]], root: Path) -> Reading:
-    """Say so if folders such as 2001 and 2002 were merged, as they could be people after all."""
-    passed: Reading = {}
-    for file, path in given.items():
-        if len(path) > 2 and _is_nobody(path[-2].name):
-            passed[file] = path[-2]
-    if len(_names(passed)) > 1:
-        logging.getLogger("faceillum").warning(
-            "Read as %s. For %s.", some_of(_names(one_person), 1), _describe(root, passed)
-        )
-    return one_person
 
 
 def _describe(root: Path, reading: Reading) -> str:

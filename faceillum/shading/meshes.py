@@ -1,12 +1,8 @@
-"""A surface as a triangle mesh, and that mesh seen from elsewhere."""
+"""A height field as a coloured triangle mesh."""
 
 from typing import NamedTuple
 
 import numpy as np
-
-from .poses import Pose
-from .raster import rasterise
-from .surfaces import Surface
 
 
 class Mesh(NamedTuple):
@@ -18,19 +14,21 @@ class Mesh(NamedTuple):
     colours: np.ndarray  # (V, 3) linear albedo in 0..1
 
 
-def colours_of(surface: Surface) -> tuple[np.ndarray, float]:
-    """The albedo, in colour if there is one, and the value that stands for white.
-
-    White is 1, unless the lamps' stated strengths have put the albedo above that.
-    """
-    albedo = surface.albedo if surface.color_albedo is None else surface.color_albedo
+def white_of(albedo: np.ndarray) -> float:
+    """The albedo that is shown as white: 1, unless the lamps' stated strengths put it higher."""
     some = albedo.reshape(-1)[:: 1 + 3 * (albedo.size // 3_000_000)]
-    return albedo, max(1.0, float(np.quantile(some[some > 0], 0.99))) if some.max() > 0 else 1.0
+    return max(1.0, float(np.quantile(some[some > 0], 0.99))) if some.max() > 0 else 1.0
 
 
-def to_mesh(surface: Surface, most_vertices: int) -> Mesh:
+def to_mesh(
+    height: np.ndarray,
+    normals: np.ndarray,
+    albedo: np.ndarray,
+    mask: np.ndarray | None,
+    most_vertices: int = 1_000_000,  # viewers crawl beyond this
+) -> Mesh:
     """A vertex for each pixel in the mask, or every second, third... if those are too many."""
-    mask = np.ones(surface.height.shape, bool) if surface.mask is None else surface.mask
+    mask = np.ones(height.shape, bool) if mask is None else mask
     step = max(1, int(np.ceil((mask.sum() / most_vertices) ** 0.5)))
     kept = mask[::step, ::step]
     numbers = np.where(kept, kept.cumsum().reshape(kept.shape) - 1, -1)
@@ -44,20 +42,7 @@ def to_mesh(surface: Surface, most_vertices: int) -> Mesh:
 
     rows, columns = step * np.argwhere(kept)[used].T
     middle = (np.array(mask.shape) - 1) / 2
-    vertices = np.c_[columns - middle[1], middle[0] - rows, surface.height[rows, columns]]
-    albedo, white = colours_of(surface)
-    colours = np.broadcast_to(albedo[rows, columns].reshape(len(used), -1) / white, vertices.shape)
-    return Mesh(
-        vertices, triangles.reshape(-1, 3), surface.normals[rows, columns], colours.clip(0, 1)
-    )
-
-
-def view(mesh: Mesh, pose: Pose, side: int) -> np.ndarray:
-    """A linear RGB picture of the mesh, turned about its middle and lit from the camera."""
-    centred = mesh.vertices - (mesh.vertices.min(0) + mesh.vertices.max(0)) / 2
-    reach = max(np.hypot(centred[:, 0], centred[:, 2]).max(), 1.1 * centred[:, 1].max())
-    scale = (side - 1) / 2 / reach
-    points = scale * (centred @ pose.rotation.T) * [1, -1, 1] + [(side - 1) / 2, (side - 1) / 2, 0]
-    facing = np.maximum(mesh.normals @ pose.rotation[2], 0)[:, None]
-    raster = rasterise(points, mesh.triangles, (side, side))
-    return raster.interpolate(mesh.colours * (0.1 + 0.9 * facing))
+    vertices = np.c_[columns - middle[1], middle[0] - rows, height[rows, columns]]
+    colours = albedo[rows, columns].reshape(len(used), -1) / white_of(albedo)
+    colours = np.broadcast_to(colours.clip(0, 1), vertices.shape)
+    return Mesh(vertices, triangles.reshape(-1, 3), normals[rows, columns], colours)

@@ -1,25 +1,26 @@
-"""The files of a `Surface`: its own format, meshes and maps. See docs/capture.md."""
+"""The files that hold a surface's arrays: our own format, meshes and maps. See docs/capture.md."""
 
 import contextlib
-import dataclasses
 import json
 import os
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..core.colour import to_srgb
-from .meshes import colours_of, to_mesh
-from .surfaces import Surface
+from .meshes import Mesh, white_of
 
 _FORMAT, _VERSION = "faceillum surface", 1
 _MOST_BYTES = 2**33  # unpacked; a colour surface of 250 megapixels fits
-_MOST_VERTICES = 1_000_000  # viewers crawl beyond this
-_MESHES = (".ply", ".obj", ".glb")
+MESHES = (".ply", ".obj", ".glb")
 _TOP = 65535
+_MATTE = {"pbrMetallicRoughness": {"metallicFactor": 0, "roughnessFactor": 1}}
+
+T = TypeVar("T")
 
 
 @contextlib.contextmanager
@@ -36,14 +37,14 @@ def _replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
 
 
-def save(surface: Surface, path: Path) -> None:
-    layers = {field.name: getattr(surface, field.name) for field in dataclasses.fields(Surface)}
+def save(path: Path, layers: dict[str, Any]) -> None:
     layers = {name: layer for name, layer in layers.items() if layer is not None}
     with _replacing(path) as scratch, scratch.open("wb") as file:
         np.savez(file, format=_FORMAT, version=_VERSION, **layers)
 
 
-def load(path: Path) -> Surface:
+def load(path: Path, build: Callable[..., T]) -> T:
+    """`build(**layers)`, with every failure naming the file."""
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
@@ -54,25 +55,18 @@ def load(path: Path) -> Surface:
                 raise ValueError("Surface.save did not write it")
             if (version := int(stored["version"])) > _VERSION:
                 raise ValueError(f"its version, {version}, needs a newer faceillum")
-            names = [field.name for field in dataclasses.fields(Surface)]
-            return Surface(**{name: stored[name] for name in names if name in stored})
+            names = set(stored) - {"format", "version"}
+            return build(**{name: stored[name] for name in names})
     except (FileNotFoundError, PermissionError):
         raise
     except Exception as error:  # damage shows as any of zipfile's, zlib's or NumPy's errors
         raise ValueError(f"{path.name} cannot be read as a surface: {error}") from None
 
 
-def export(surface: Surface, path: Path, pixel_size: float) -> list[Path]:
-    if not 0 < pixel_size < np.inf:
-        raise ValueError(f"pixel_size must be a positive number, not {pixel_size}")
-    kind = path.suffix.lower()
-    if kind == ".png":
-        return _export_maps(surface, path, pixel_size)
-    if kind not in _MESHES:
-        raise ValueError(f"cannot export {path.name}: use {', '.join(_MESHES)}, or .png for maps")
+def export_mesh(path: Path, mesh: Mesh, pixel_size: float) -> list[Path]:
     import trimesh
 
-    mesh = to_mesh(surface, _MOST_VERTICES)
+    kind = path.suffix.lower()
     colours = mesh.colours if kind == ".glb" else to_srgb(mesh.colours)  # glTF's are linear
     model = trimesh.Trimesh(
         mesh.vertices * pixel_size,
@@ -81,24 +75,36 @@ def export(surface: Surface, path: Path, pixel_size: float) -> list[Path]:
         vertex_colors=np.rint(255 * colours).astype(np.uint8),
         process=False,
     )
+    options = {"tree_postprocessor": _make_matte} if kind == ".glb" else {}
     with _replacing(path) as scratch:
-        model.export(scratch, kind[1:])
+        model.export(scratch, kind[1:], **options)
     return [path]
 
 
-def _export_maps(surface: Surface, path: Path, pixel_size: float) -> list[Path]:
+def _make_matte(gltf: dict[str, Any]) -> None:
+    """Without a material, glTF's meshes are metal."""
+    gltf["materials"] = [_MATTE]
+    gltf["meshes"][0]["primitives"][0]["material"] = 0
+
+
+def export_maps(
+    path: Path,
+    height: np.ndarray,
+    normals: np.ndarray,
+    albedo: np.ndarray,
+    mask: np.ndarray | None,
+    pixel_size: float,
+) -> list[Path]:
     import imagecodecs
 
-    albedo, white = colours_of(surface)
-    lowest = float(surface.height.min())
-    depth = float(np.ptp(surface.height)) or 1.0
+    lowest, depth = float(height.min()), float(np.ptp(height)) or 1.0
     ranges = {
-        "normals": (surface.normals, -1.0, 1.0),
-        "albedo": (albedo, 0.0, white),
-        "height": (surface.height, lowest, lowest + depth),
+        "normals": (normals, -1.0, 1.0),
+        "albedo": (albedo, 0.0, white_of(albedo)),
+        "height": (height, lowest, lowest + depth),
     }
-    if surface.mask is not None:
-        ranges["mask"] = (surface.mask, 0.0, 1.0)
+    if mask is not None:
+        ranges["mask"] = (mask, 0.0, 1.0)
     files, described = [], {}
     for name, (layer, low, high) in ranges.items():
         levels = layer - np.float32(low)

@@ -1,6 +1,6 @@
 """An object's shape and albedo, as one camera sees them (notebooks 01 and 11)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +8,39 @@ from numpy.typing import ArrayLike
 
 from ..core.directions import FRONTAL, unit
 from ..core.warps import resize
+from . import storage
+from .meshes import to_mesh
 
 
 @dataclass(eq=False)
 class Surface:
-    """Linear albedo (H, W), unit normals (H, W, 3), and height (H, W) in pixels toward the camera.
+    """An object's shape and albedo, as one distant camera sees them.
 
-    `mask` (H, W) marks the object, and None means the whole frame. `color_albedo` (H, W, 3) is
-    linear RGB, or None for a grey surface.
+    Parameters
+    ----------
+    albedo : (H, W) array
+        Linear: the value of a pixel that faces a lamp of strength 1.
+    normals : (H, W, 3) array
+        Unit vectors, with x to the right, y up and z to the camera.
+    height : (H, W) array
+        Toward the camera, in pixels. It casts the shadows.
+    mask : (H, W) bool array, optional
+        The object. None means the whole frame.
+    color_albedo : (H, W, 3) array, optional
+        Linear RGB. None means a grey surface.
+
+    References
+    ----------
+    .. [1] P. Belhumeur and D. Kriegman, "What is the set of images of an object under all
+           possible illumination conditions?", IJCV 28(3), 1998.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import faceillum as fi
+    >>> ramp = fi.Surface.from_height(np.tile(np.arange(8.0), (6, 1)), albedo=0.5)
+    >>> float(fi.render(ramp, fi.direction(45, 0)).max().round(3))  # it faces that lamp
+    0.5
     """
 
     albedo: np.ndarray
@@ -59,25 +84,30 @@ class Surface:
 
     def save(self, path: str | Path) -> None:
         """Write everything, exactly, as a NumPy .npz. A failure leaves any older file as it was."""
-        from . import storage
-
-        storage.save(self, Path(path).expanduser())
+        layers = {field.name: getattr(self, field.name) for field in fields(Surface)}
+        storage.save(Path(path).expanduser(), layers)
 
     @staticmethod
     def load(path: str | Path) -> "Surface":
         """Read what `save` wrote."""
-        from . import storage
-
-        return storage.load(Path(path).expanduser())
+        return storage.load(Path(path).expanduser(), Surface)
 
     def export(self, path: str | Path, pixel_size: float = 1) -> list[Path]:
         """Write a coloured .ply, .obj or .glb mesh, or 16-bit .png maps, and list the files.
 
         x is right, y up and z to the camera. A pixel is `pixel_size` units wide.
         """
-        from . import storage
-
-        return storage.export(self, Path(path).expanduser(), pixel_size)
+        if not 0 < pixel_size < np.inf:
+            raise ValueError(f"pixel_size must be a positive number, not {pixel_size}")
+        file = Path(path).expanduser()
+        albedo = self.albedo if self.color_albedo is None else self.color_albedo
+        layers = self.height, self.normals, albedo, self.mask
+        if file.suffix.lower() == ".png":
+            return storage.export_maps(file, *layers, pixel_size)
+        if file.suffix.lower() not in storage.MESHES:
+            kinds = ", ".join(storage.MESHES)
+            raise ValueError(f"cannot export {file.name}: use {kinds}, or .png for maps")
+        return storage.export_mesh(file, to_mesh(*layers), pixel_size)
 
 
 def resize_inside(image: np.ndarray, mask: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What an object is made of, and how strong its lamps were, learnt from a sample of its pixels.
 
 One pixel cannot tell a broad highlight from a tilt, but many pixels with different normals can.
-The constants were chosen on the renders of tests/shading/scenes.py.
+The constants were chosen on the renders of tests/stereo/scenes.py.
 """
 
 import itertools
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from .palettes import FIXED, STRAY, Lamps, Palette, PixelFit, Pixels, improve
+from .palettes import FIXED, STRAY, LampWeights, Palette, PixelFit, Pixels, improve
 from .reflectance import HIGHEST, LOWEST, Material, linearise
 
 _MOST_MATERIALS = 3
@@ -30,7 +30,7 @@ _FEWEST_TO_OUTVOTE = 6  # photographs; among fewer, a bad one spreads its error 
 
 class Learnt(NamedTuple):
     palette: Palette
-    lamps: Lamps
+    lamps: LampWeights
     log_misfit: float  # of the materials alone, which leaves every pixel three unknowns
 
 
@@ -38,7 +38,7 @@ def learn(values: np.ndarray, clipped: np.ndarray, lights: np.ndarray) -> Learnt
     """The materials and lamps that explain a sample of values (K, P). Lambert's law wins a tie."""
     given = np.linalg.norm(lights, axis=1)
     directions = (lights / given[:, None]).astype(np.float32, order="C")
-    stated = Lamps(given, np.ones(len(lights)))
+    stated = LampWeights(given, np.ones(len(lights)))
     lambert = Palette(np.array([Material()]), directions, FIXED)
     if len(lights) == 3:  # three values fit any material and any strengths
         return Learnt(lambert, stated, 0)
@@ -71,10 +71,10 @@ class _Sample(NamedTuple):
     lights: np.ndarray
     given: np.ndarray  # the lamps' strengths, as the user states them
 
-    def under(self, lamps: Lamps) -> Pixels:
+    def under(self, lamps: LampWeights) -> Pixels:
         return Pixels.of(self.values, self.clipped, lamps)
 
-    def choose(self, candidates: Palette, lamps: Lamps) -> Palette:
+    def choose(self, candidates: Palette, lamps: LampWeights) -> Palette:
         """The few candidates that together match the sample best, chosen greedily."""
         pixels = Pixels(*(part[..., ::2] for part in self.under(lamps)))  # half are enough here
         energies = (pixels.trust * pixels.values).sum(0)[:, None] + 1e-12
@@ -89,7 +89,7 @@ class _Sample(NamedTuple):
             chosen.append(with_each.argmin())
         return Palette(candidates.materials[chosen], self.lights)
 
-    def adapt(self, palette: Palette, lamps: Lamps) -> Learnt:
+    def adapt(self, palette: Palette, lamps: LampWeights) -> Learnt:
         """Fit the pixels, then correct the lamps and any materials that are not fixed; repeat."""
         materials, stray = palette.materials.copy(), palette.stray
         pixels = self.under(lamps)
@@ -103,7 +103,7 @@ class _Sample(NamedTuple):
                     own = kinds == kind
                     _step(materials[kind, :5], curvatures[own].mean(0), slopes[own].mean(0))
             gains = _log_gains(pixels, fit, self.lights, np.log(lamps.strengths / self.given))
-            lamps = Lamps(self.given * np.exp(gains), _frame_trust(pixels, fit))
+            lamps = LampWeights(self.given * np.exp(gains), _frame_trust(pixels, fit))
             pixels = self.under(lamps)
             after = np.r_[materials.ravel(), np.log(lamps.strengths), lamps.trust / 10]
             if np.abs(after - before).max() < _SETTLED:

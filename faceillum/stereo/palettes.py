@@ -25,7 +25,7 @@ FIXED = 1e-5  # a share of that, which holds a pixel to its material
 _STEPS = 10  # more gain under a hundredth of the error
 
 
-class Lamps(NamedTuple):
+class LampWeights(NamedTuple):
     """Each lamp's strength (K,), and how far its photograph is trusted (K,), up to 1."""
 
     strengths: np.ndarray
@@ -40,7 +40,7 @@ class Pixels(NamedTuple):
     level: np.ndarray
 
     @classmethod
-    def of(cls, values: np.ndarray, clipped: np.ndarray, lamps: Lamps) -> "Pixels":
+    def of(cls, values: np.ndarray, clipped: np.ndarray, lamps: LampWeights) -> "Pixels":
         values = np.maximum(values, 0) / lamps.strengths.astype(np.float32)[:, None]
         bright = np.sort(values.T.copy())[:, int(0.7 * len(values))]
         trust = np.where((values > _SHADOW * bright) & ~clipped, np.float32(1), _DOUBT)

@@ -19,8 +19,9 @@ from ..lab.parameters import as_path
 from ..portraits.calibration import lights_from_face
 from ..portraits.finding.verification import NoFaceError
 from ..shading.heads import head_model, random_weights, see, skin
-from ..shading.meshes import colours_of, to_mesh, view
+from ..shading.meshes import Mesh, to_mesh, white_of
 from ..shading.poses import Placement, Pose
+from ..shading.raster import rasterise
 from ..shading.rendering import render
 from ..shading.surfaces import Surface
 from ..stereo.lambertian import least_squares
@@ -82,8 +83,10 @@ class Inspection:
         self.directions = unit(self.lights)
         self.photos = np.array([to_float(resize(image[box], shape), 1) for image in capture.images])
         self._gray = np.array([to_gray(photo, 1) for photo in self.photos]) * self.mask
-        self._mesh = to_mesh(self.surface, _SHOWN_PIXELS)
-        self._albedo, self._white = colours_of(self.surface)
+        small = self.surface
+        self._albedo = small.albedo if small.color_albedo is None else small.color_albedo
+        self._white = white_of(self._albedo)
+        self._mesh = to_mesh(small.height, small.normals, self._albedo, self.mask)
         self._exposure = 0.8 / np.quantile(self._albedo[self.mask], 0.99)
         self._matte = render(self.surface, self.lights)
 
@@ -106,7 +109,7 @@ class Inspection:
 
     def turned(self, yaw: float, pitch: float = 0) -> np.ndarray:
         """The mesh, with its front turned by these degrees to the picture's left, and up."""
-        return self._shown(self._white * view(self._mesh, Pose(yaw, pitch, 0), _VIEW_SIDE))
+        return self._shown(self._white * _view(self._mesh, Pose(yaw, pitch, 0), _VIEW_SIDE))
 
     def _residual(self, index: int) -> np.ndarray:
         """A photograph minus its matte render at the best strength, in shares of their level."""
@@ -191,6 +194,17 @@ class Inspection:
             light = least_squares(values, weights, field)
             weights = lit / np.hypot((values - field @ light) / level, 0.02)
         return light
+
+
+def _view(mesh: Mesh, pose: Pose, side: int) -> np.ndarray:
+    """A linear RGB picture of the mesh, turned about its middle and lit from the camera."""
+    centred = mesh.vertices - (mesh.vertices.min(0) + mesh.vertices.max(0)) / 2
+    reach = max(np.hypot(centred[:, 0], centred[:, 2]).max(), 1.1 * centred[:, 1].max())
+    scale = (side - 1) / 2 / reach
+    points = scale * (centred @ pose.rotation.T) * [1, -1, 1] + [(side - 1) / 2, (side - 1) / 2, 0]
+    facing = np.maximum(mesh.normals @ pose.rotation[2], 0)[:, None]
+    raster = rasterise(points, mesh.triangles, (side, side))
+    return raster.interpolate(mesh.colours * (0.1 + 0.9 * facing))
 
 
 def write_capture(run: Run, capture: Capture, surface: Surface, folder: str | None) -> Path:

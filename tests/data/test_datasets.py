@@ -65,8 +65,10 @@ def test_yale_b_as_it_is_found_in_the_wild(yale, caplog):
 
 
 def test_a_folder_for_each_person(tmp_path):
-    for name in ("Zoë B/1.png", "Zoë B/day 2/1.png", "007/1.png", "preview.png"):
+    for name in ("Zoë B/1.png", "Zoë B/day 2/1.png", "007/1.png"):
         save(tmp_path / "outer" / "inner" / name, GREY / 255)
+    save(tmp_path / "preview.png", GREY / 255)
+    (tmp_path / "outer" / "inner" / "load.m").write_text("P1 = imread('1.png');")
     faces = fi.load_faces(tmp_path)
     assert (
         faces.people.tolist() == ["007", "Zoë B", "Zoë B"]
@@ -179,6 +181,7 @@ def test_mat_packings(tmp_path, faces, shape, packing):
     [
         ({"A": 1}, "fea and gnd, or X and Y"),
         ({"X": np.ones((3, 16)), "Y": [1, 2]}, "not 2 images"),
+        ({"X": np.ones((2, 5, 2)), "Y": [1, 2]}, "first axis or the last"),
         ({"X": np.ones((2, 16)), "Y": [1, np.nan]}, "no NaN"),
         ({"X": np.random.default_rng(0).random((2, 2400)), "Y": [1, 2]}, "do not fold"),
         ({"X": np.random.default_rng(0).normal(size=(2, 64)), "Y": [1, 2]}, "never negative"),

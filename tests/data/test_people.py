@@ -31,9 +31,11 @@ def in_gallery(path):
     [
         ("ann/1 bob/1", "ann bob"),
         ("ann/1 ann/2", "ann ann"),
-        ("ann/2023/a ann/2024/b", "ann ann"),
+        ("2021/1 2022/1 2023/1", "2021 2022 2023"),
+        ("faces/2021/1 faces/2022/1", "2021 2022"),
+        ("2023/ann/1 2024/bob/1", "ann bob"),
         ("ann/2023/a ann/2024/b bob/2023/a bob/2024/a", "ann ann bob bob"),
-        ("ann/a ann/old/b", "ann ann"),
+        ("ann/1 ann/old/2", "ann ann"),
         ("ann/a ann/rome/b bob/a", "ann ann bob"),
         ("test/ann/1 test/bob/1 train/ann/1 train/bob/1", "ann bob ann bob"),
         ("ann/test/1 ann/train/1 bob/test/1 bob/train/1", "ann ann bob bob"),
@@ -55,7 +57,6 @@ def test_one_rule(tmp_path, read, files, people):
         ("known/ann known/bob", "ann bob"),
         ("ann bob/1 bob/2", "ann bob bob"),
         ("known/ann known/bob/1", "ann bob"),
-        ("2023/ann 2024/ann 2024/bob", "ann ann bob"),
     ],
 )
 def test_a_gallerys_loose_files_are_named_after_their_people(tmp_path, files, people):
@@ -67,6 +68,10 @@ def test_a_gallerys_loose_files_are_named_after_their_people(tmp_path, files, pe
     [
         (in_gallery, "team/ann team/bob", "team team", "ann bob"),
         (in_gallery, "ann/beach ann/rome/1", "ann ann", "beach rome"),
+        (in_gallery, "2023/ann 2024/ann 2024/bob", "2023 2024 2024", "ann ann bob"),
+        (in_data_set, "ann/2023/1 ann/2024/1", "ann ann", "2023 2024"),
+        (in_data_set, "test/1 train/1", "top top", "test train"),
+        (in_data_set, "set1/ann/x/1 set1/ann/y", "ann ann", "x"),
         (in_data_set, "1 2 extra/3", "top top top", "extra"),
         (in_data_set, "ann/2023/1 ann/rome/1", "ann ann", "2023 rome"),
         (in_data_set, "in/ann/1 in/bob/1 out/ann/1 out/bob/1", "in in out out", "ann bob ann bob"),
@@ -77,11 +82,6 @@ def test_two_readings_are_both_shown_and_either_can_be_chosen(tmp_path, read, fi
         read(lay_out(tmp_path, files))
     choices = re.findall("give '(.*?)'", str(refusal.value))
     assert [read(path) for path in choices] == [first, second]
-
-
-def test_years_may_be_chosen_as_people(tmp_path, caplog):
-    assert in_data_set(lay_out(tmp_path, "2001/1 2002/1")) == "top top"
-    assert in_data_set(re.search("give '(.*?)'", caplog.text)[1]) == "2001 2002"
 
 
 def test_a_gallery_may_be_a_list(tmp_path):

@@ -91,7 +91,7 @@ def test_assimp_reads_the_handedness_scale_and_colours(ramp, tmp_path, kind):
 
 
 def test_a_thinned_mesh_keeps_its_scale(ramp):
-    x, y, z = to_mesh(ramp, 100).vertices.T
+    x, y, z = to_mesh(ramp.height, ramp.normals, ramp.albedo, ramp.mask, 100).vertices.T
     assert len(x) <= 100 and np.ptp(x) == 27
     assert z == pytest.approx(0.5 * (x + 14.5) + 0.25 * (y + 9.5))
 
@@ -114,3 +114,11 @@ def test_resizing_keeps_the_outside_out(ramp):
     small = ramp.resized((7, 10))
     assert small.albedo[small.mask] == pytest.approx(0.3) and not small.mask[-1, 0]
     assert small.color_albedo[0, 0] == pytest.approx(RED)
+
+
+def test_a_glb_is_matte(ramp, tmp_path):
+    content = ramp.export(tmp_path / "a.glb")[0].read_bytes()
+    gltf = json.loads(content[20 : 20 + int.from_bytes(content[12:16], "little")])
+    (primitive,) = gltf["meshes"][0]["primitives"]
+    finish = gltf["materials"][primitive["material"]]["pbrMetallicRoughness"]
+    assert finish == {"metallicFactor": 0, "roughnessFactor": 1}
