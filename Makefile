@@ -38,7 +38,7 @@ bench: $(call needs,bench) .venv-mediapipe/.ready
 
 .venv/.has-%: pyproject.toml
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[$*]" $(if $(filter test,$*),,$(TORCH))
+	$(BIN)/python -m pip install --quiet --prefer-binary --editable ".[$*]" $(if $(filter test,$*),,$(TORCH))
 	touch $@
 
 .venv-mediapipe/.ready:

@@ -7,6 +7,7 @@ units of its last decimal or one whole unit; but a count of zero stays zero.
 
 import os
 import re
+import tempfile
 from decimal import Decimal
 
 import nbval.plugin
@@ -49,7 +50,16 @@ def sanitize(cell, value):
     return text
 
 
+class Kernel(nbval.plugin.RunningKernel):
+    """It starts in an empty folder, so that a test neither meets nor displaces anyone's results."""
+
+    def __init__(self, name, cwd=None, **options):
+        self.folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        super().__init__(name, cwd=self.folder.name, **options)
+
+
 nbval.plugin.IPyNbCell.sanitize = sanitize
+nbval.plugin.RunningKernel = Kernel
 
 
 @pytest.fixture(autouse=True)

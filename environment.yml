@@ -7,7 +7,7 @@ dependencies:
   - anywidget>=0.9
   - beautifulsoup4>=4.12
   - filelock>=3.13
-  - imagecodecs>=2024.1.1
+  - imagecodecs>=2024.6.1
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - joblib>=1.4
@@ -18,12 +18,13 @@ dependencies:
   - numba>=0.60
   - numpy>=2.0
   - py-opencv>=4.11
-  - pandas>=2.2
+  - pandas>=2.2.2
   - papermill>=2.6
-  - pillow>=11.0
+  - pillow>=11.3
   - pillow-heif>=0.18
-  - pip
+  - pip>=23.2
   - platformdirs>=4.0
+  - psutil>=5.9.5
   - pymatreader>=1.0
   - scikit-image>=0.24
   - scikit-learn>=1.6
@@ -41,7 +42,8 @@ dependencies:
   - ruff
   # These are not on conda-forge.
   - pip:
-      - ai-edge-litert>=1.4
-      - openexr>=3.3
+      - ai-edge-litert>=2.1.2; sys_platform != 'darwin' or platform_machine != 'x86_64'
+      - openexr>=3.4
+      - tflite
       - assimp-py
       - import-linter>=2.18

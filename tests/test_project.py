@@ -36,12 +36,13 @@ def test_the_readme_example(tmp_path, photo, monkeypatch, capsys):
 def test_environment_yml_matches_pyproject():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     environment = yaml.safe_load((ROOT / "environment.yml").read_text())
-    wanted = [*project["dependencies"], *project["optional-dependencies"]["test"], "hatchling"]
-    wanted = " ".join([f"python{project['requires-python']}", *wanted])
-    wanted = wanted.replace("opencv-python-headless", "py-opencv")
+    everywhere = [one for one in project["dependencies"] if "== 'darwin'" not in one]
+    wanted = [*everywhere, *project["optional-dependencies"]["test"], "hatchling"]
+    wanted = "\n".join([f"python{project['requires-python']}", *wanted])
+    wanted = wanted.replace("opencv-python-headless>=4.11.0.86", "py-opencv>=4.11")
     wanted = wanted.replace("matplotlib", "matplotlib-base")
     *from_conda, from_pip = environment["dependencies"]
-    assert {*from_conda, *from_pip["pip"]} == set(wanted.split())
+    assert {*from_conda, *from_pip["pip"]} == set(wanted.splitlines())
     assert environment["channels"] == ["conda-forge", "nodefaults"]
 
 
