@@ -1,7 +1,22 @@
 """Errors as a notebook shows them."""
 
+import contextlib
+import functools
+from collections.abc import Iterator
+
 
 def explain(error: Exception) -> str:
     """An error as the user should read it: the unexpected ones with their kind."""
     expected = isinstance(error, ValueError | OSError)
     return str(error) if expected else f"{type(error).__name__}: {error}"
+
+
+@contextlib.contextmanager
+def briefly() -> Iterator[None]:
+    """Have a notebook show a refusal as one line, with no traceback. Also a decorator."""
+    try:
+        yield
+    except (ValueError, OSError) as error:
+        line = f"{type(error).__name__}: {error}"
+        error._render_traceback_ = functools.partial(list, [line])  # type: ignore[union-attr]
+        raise

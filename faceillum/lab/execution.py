@@ -1,46 +1,95 @@
 """Running notebooks through papermill."""
 
-import os
-import tempfile
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from . import parameters
-from .outputs import publish
+from .outputs import Outputs, moved_to
 from .series import defaults, select
 
-STAGING = "FACEILLUM_STAGING"  # names the folder that a running notebook writes to
-SAID = ".said"  # the file there with what the command should say when it ends
+_WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+class _Report:
+    """What the notebooks have told the command, which it says when it ends."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.failures: list[str] = []
+        self.moved: dict[Path, list[str]] = {}
+
+    def add_moved(self, names: list[str], folder: Path) -> None:
+        self.moved.setdefault(folder, []).extend(names)
+
+    def hear(self, outputs: Outputs, message: dict[str, str]) -> None:
+        if "say" in message:
+            self.lines.append(message["say"])
+        if "failed" in message:
+            self.failures.append(f"{outputs.notebook}: {message['failed']}")
+        if "moved" in message:
+            names, folder = json.loads(message["moved"])
+            self.add_moved(names, Path(folder))
+            outputs.earlier = Path(folder)  # the executed notebook joins its outputs
+
+    def say(self) -> None:
+        for line in [*(moved_to(names, to) for to, names in self.moved.items()), *self.lines]:
+            print(line.encode(errors="backslashreplace").decode())
 
 
 def run(names: list[str], given: dict[str, str], out: Path) -> None:
-    """A notebook's outputs reach `out` only once it has finished, so a failure spoils nothing."""
+    """Run notebooks in turn. Each writes its outputs as it goes, and is saved when it ends."""
     chosen = {notebook: defaults(notebook) for notebook in select(names)}
     out = Path(given.get("out", out)).expanduser().resolve()
     settings = dict(_settings(chosen, given | {"out": str(out)}))
-    for target in (out / notebook.name for notebook in chosen):
-        if target.exists() and b'"injected-parameters"' not in target.read_bytes():
+    for notebook in chosen:
+        target = out / notebook.name
+        is_result = target.exists() and b'"injected-parameters"' in target.read_bytes()
+        if target.exists() and not is_result:
             raise ValueError(
                 f"{target} is not the result of a run, and would be overwritten; "
                 "choose another --out"
             )
-    out.mkdir(parents=True, exist_ok=True)
-    closing_words = []
+    report = _Report()
     try:
         for notebook, values in settings.items():
-            with tempfile.TemporaryDirectory(prefix=".running-", dir=out) as scratch:
-                staging = Path(scratch)
-                executed = _execute(notebook, values, staging)
-                moved = publish(staging, out, notebook.stem.split("_")[0])
-                executed.replace(out / notebook.name)
-                closing_words += [moved] if moved else []
-                if (staging / SAID).exists():
-                    closing_words += (staging / SAID).read_text("utf-8").splitlines()
+            _run_one(notebook, values, out, report)
             print(out / notebook.name, flush=True)
     finally:
-        for line in closing_words:
-            print(line)
+        report.say()
+    if report.failures:
+        raise ValueError("; ".join(f"in notebook {failure}" for failure in report.failures))
+
+
+def _run_one(notebook: Path, values: dict[str, Any], out: Path, report: _Report) -> None:
+    import nbformat
+
+    from .kernel import execute  # papermill is slow to load, and a mistake is refused without it
+
+    number = notebook.stem[:2] if notebook.stem[:2].isdigit() else notebook.stem
+    outputs = Outputs(out, number, report.add_moved)
+    executed = nbformat.writes(execute(notebook, values, lambda one: report.hear(outputs, one)))
+    target = out / notebook.name
+    if not target.exists() or _shown(target.read_bytes()) != _shown(executed.encode()):
+        with outputs.file(notebook.name) as path:
+            path.write_bytes(executed.encode() + b"\n")
+
+
+def _shown(notebook: bytes) -> list[Any] | None:
+    """A notebook's contents, without the times and identifiers that differ from run to run."""
+    try:
+        cells = json.loads(notebook)["cells"]
+    except (ValueError, KeyError):
+        return None
+    shown = []
+    for cell in cells:
+        outputs = cell.get("outputs", [])
+        printed = "".join(text for output in outputs for text in output.get("text", []))
+        displays = [output["data"] for output in outputs if "data" in output]
+        kept = [data for data in displays if _WIDGET not in data]
+        shown.append(["".join(cell["source"]), cell.get("attachments"), printed, kept])
+    return shown
 
 
 def _settings(
@@ -56,49 +105,3 @@ def _settings(
         values = {name: parameters.parse(name, given[name], own) for name in given if name in own}
         parameters.check(**{name: own[name] for name in own.keys() & {"n"}} | values)
         yield notebook, values
-
-
-def _execute(notebook: Path, values: dict[str, Any], staging: Path) -> Path:
-    import papermill
-    from jupyter_client.kernelspec import KernelSpecManager
-    from jupyter_client.manager import AsyncKernelManager
-    from nbclient.exceptions import DeadKernelError
-
-    class ThisPython(AsyncKernelManager):
-        """With no folders to search, "python3" is this interpreter, whatever the user installed."""
-
-        def __init__(self, **options: Any) -> None:
-            specs = KernelSpecManager(kernel_dirs=[])
-            super().__init__(kernel_spec_manager=specs, transport_encryption="auto", **options)
-
-        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-            """As in JupyterLab, a notebook can import the modules that lie beside it."""
-            folders = filter(None, [os.environ.get("PYTHONPATH"), str(notebook.parent)])
-            variables = os.environ | {"PYTHONPATH": os.pathsep.join(folders)}
-            await super().start_kernel(**options | {"env": variables})
-
-    executed = staging / ".executed.ipynb"
-    os.environ[STAGING] = str(staging)
-    try:
-        result = papermill.execute_notebook(
-            notebook,
-            executed,
-            values,
-            kernel_name="python3",
-            kernel_manager_class=ThisPython,
-            progress_bar={"desc": notebook.stem, "disable": None},
-            request_save_on_cell_execute=False,
-            shutdown_kernel="immediate",
-        )
-        if any(cell.metadata.papermill.status != "completed" for cell in result.cells):
-            raise KeyboardInterrupt
-    except papermill.PapermillExecutionError as error:
-        raise ValueError(f"{notebook.stem} failed: {error.ename}: {error.evalue}") from None
-    except DeadKernelError:
-        reason = "it was interrupted, or ran out of memory"
-        raise ValueError(f"{notebook.stem} stopped: {reason}") from None
-    except KeyboardInterrupt:
-        raise ValueError(f"{notebook.stem} was interrupted") from None
-    finally:
-        del os.environ[STAGING]
-    return executed

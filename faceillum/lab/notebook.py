@@ -1,12 +1,13 @@
 """What every notebook does with its parameters and its outputs."""
 
 import contextlib
-import hashlib
+import copy
 import io
+import json
 import logging
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,15 @@ from IPython.display import Image, display
 from ..core.parallel import use_scheduler
 from ..data.datasets import load_faces
 from ..data.faces import Faces
-from ..data.folders import list_photos
+from ..data.folders import list_files, list_photos
 from ..data.galleries import Gallery, read_gallery
 from ..data.people import some_of, split_mark
 from ..data.tables import write_table
 from . import parameters
-from .execution import SAID, STAGING
-from .outputs import LEDGERS, Outputs, written_by_runs
+from .errors import briefly
+from .journal import outputs_among
+from .messages import tell_command, under_command
+from .outputs import Outputs, moved_to
 from .parameters import as_names, as_path
 from .plots import use_style
 
@@ -52,15 +55,17 @@ class Run:
     Its other parameters are given by name, so that a bad one is refused before any work.
     """
 
+    @briefly()
     def __init__(self, number: str, out: str, scheduler: str | None = None, **others: Any) -> None:
-        parameters.check(**others)
+        parameters.check(out=out, **others)
         self.number, self.out = number, as_path(out).resolve()
-        # `faceillum run` stages the outputs, and moves them to `out` when the notebook succeeds.
-        self.folder = Path(os.environ.get(STAGING, self.out))
-        self.outputs = Outputs(self.folder, number)
+        self.folder = self.out
+        self.outputs = Outputs(self.out, number, self._say_moved)
         self.synthetic = self.stand_in = False
+        self.unattended = under_command()  # no one is there to use a widget
         self._data: Path | None = None
-        self._inputs: set[Path] = set()
+        self._loading_failed = False
+        self._listener: Callable[[str], object] | None = None
         use_style()
         use_scheduler(scheduler)
         pd.set_option("display.width", 200, "display.max_columns", 30)
@@ -69,14 +74,24 @@ class Run:
             with contextlib.redirect_stdout(io.StringIO()):  # the cell that uses it will say
                 self.gallery(others["gallery"])
 
+    @contextlib.contextmanager
+    def loading(self) -> Iterator[None]:
+        """If this block fails, later cells still hold older data, so the run saves nothing."""
+        self._loading_failed = True
+        with briefly():
+            yield
+        self._loading_failed = False
+
     def load(self, data: str | None, people: str | Sequence[str] | None = None) -> Faces:
         """The data set, with only `people`, in that order, if any are named."""
-        self._data = None if data is None else as_path(data)
-        with _printing_the_log():
+        with self.loading(), _printing_the_log():
+            parameters.check(data=data)
+            self._data = None if data is None else as_path(data)
             faces = load_faces(self._data)
-        if names := as_names(people):
-            faces = faces.of(*names)
-            faces = faces[np.argsort([names.index(name) for name in faces.people], kind="stable")]
+            if names := as_names(people):
+                faces = faces.of(*names)
+                order = np.argsort([names.index(name) for name in faces.people], kind="stable")
+                faces = faces[order]
         self.synthetic, self.stand_in = faces.synthetic, False
         print(faces)
         return faces
@@ -96,78 +111,76 @@ class Run:
             print(f"Left out, because their lights are too few or coplanar: {', '.join(missing)}")
         return faces.of(*usable) if missing else faces
 
+    @briefly()
     def photos(self, path: str | Path) -> dict[str, Path]:
         """The photographs in a file or folder, apart from what runs have written inside it."""
         root = as_path(path).resolve()
-        listed, ours = list_photos(root), self._outputs_within(root)
+        listed = list_photos(root)
+        ours = outputs_among(listed.values(), root, self.out)
         photos = {name: file for name, file in listed.items() if file not in ours}
         if not photos:
             raise ValueError(f"there are no photographs in {root}, only the outputs of runs")
-        if len(photos) < len(listed):
-            print(f"Passed over {len(listed) - len(photos)} pictures that earlier runs wrote.")
-        self._inputs |= set(photos.values())
-        self.check_room([])
+        if ours:
+            print(f"Passed over {len(ours)} pictures that earlier runs wrote.")
+        self.protect(photos.values())
         return photos
 
+    @briefly()
     def gallery(self, path: str | Path) -> Gallery:
         """The known people of a folder or a CSV list."""
         marked = Path(os.path.abspath(as_path(path)))
         root = split_mark(marked)[0]
-        ours = self._outputs_within(root.resolve())
-        ignore = frozenset(root / file.relative_to(root.resolve()) for file in ours)
+        real = root.resolve()
+        ours = outputs_among(list_files(real).values(), real, self.out)
         with _printing_the_log():
-            gallery = read_gallery(marked, ignore)
+            gallery = read_gallery(marked, frozenset(root / one.relative_to(real) for one in ours))
         print(f"In the gallery: {some_of(gallery.people.values(), 12)}")
-        self._inputs |= set(gallery.photos.values())
-        self.check_room([])
+        self.protect(gallery.photos.values())
         return gallery
 
-    def _outputs_within(self, root: Path) -> set[Path]:
-        if not root.is_dir():
-            return set()
-        folders = {ledgers.parent for ledgers in root.rglob(LEDGERS)}
-        folders |= {self.out} if self.out.is_relative_to(root) else set()
-        return set().union(*map(written_by_runs, folders))
+    def protect(self, originals: Iterable[Path]) -> None:
+        """Refuse to move or replace these files."""
+        self.outputs.originals |= set(map(os.path.realpath, originals))
 
-    def check_room(self, names: Sequence[str]) -> None:
-        """Refuse to write copies with these names if they would displace a user's photograph."""
-        Outputs(self.out, self.number).check_room(names, self._inputs)
+    def saying_to(self, listener: Callable[[str], object]) -> "Run":
+        """The same run for another thread: what it would print goes to `listener`."""
+        run = copy.copy(self)
+        run._listener, run.outputs = listener, Outputs(self.out, self.number, run._say_moved)
+        run.outputs.originals |= self.outputs.originals
+        return run
 
     def say(self, text: str) -> None:
         """Print something that `faceillum run` should repeat when it ends."""
-        print(text := text.encode(errors="backslashreplace").decode())  # a name that is not text
-        if STAGING in os.environ:
-            with (self.folder / SAID).open("a", encoding="utf-8") as said:
-                print(text, file=said)
+        text = text.encode(errors="backslashreplace").decode()  # a name that is not text
+        (self._listener or print)(text)
+        tell_command(say=text)
+
+    def _say_moved(self, names: list[str], folder: Path) -> None:
+        if self.unattended:
+            tell_command(moved=json.dumps([names, str(folder)]))  # a name need not be text
+        else:
+            self.say(moved_to(names, folder))
 
     @contextlib.contextmanager
-    def file(self, name: str, origin: str | None = None) -> Iterator[Path]:
+    def file(self, name: str, origin: object = None) -> Iterator[Path]:
         """A path to write to. When the block ends, the file becomes `out/name`.
 
-        It replaces the last run's only if both have the same `origin`: by default, the data set.
+        `origin` has no effect: whatever the file replaces is kept.
         """
-        path = self.outputs.scratch(Path(name).suffix)
-        try:
-            yield path
-            self.outputs.add(path, name, origin or self._origin())
-        finally:
-            path.unlink(missing_ok=True)
-
-    def _origin(self) -> str:
-        return SYNTHETIC if self.synthetic or not self._data else os.path.abspath(self._data)
-
-    def photos_origin(self) -> str:
-        """The `origin` of an output that sums up all of this run's photographs."""
-        files = [(file, os.path.exists(file) and file.stat().st_size) for file in self._inputs]
-        return hashlib.sha256(ascii(sorted(files)).encode()).hexdigest()
+        with briefly():
+            if self._loading_failed:
+                raise ValueError(f"{name} is not saved, because the data did not load")
+            with self.outputs.file(name) as path:
+                yield path
 
     def figure(self, name: str, from_data: bool = True) -> None:
         """Save and show the current figure, marked if it comes from synthetic people."""
         if from_data and self.synthetic:
             plt.gcf().text(1, 0, SYNTHETIC, ha="right", va="top", fontsize=8, color="0.4")
-        with self.file(f"figures/{self.number}_{name}.png", None if from_data else name) as path:
-            plt.savefig(path, bbox_inches="tight")
-            plt.close()
+        figure = plt.gcf()
+        plt.close()
+        with self.file(f"figures/{self.number}_{name}.png") as path:
+            figure.savefig(path, bbox_inches="tight")
             display(Image(path.read_bytes(), alt=name.replace("_", " ")))
 
     def table(
@@ -182,13 +195,10 @@ class Run:
         suffix = "_synthetic" if from_data and self.stand_in and not source else ""
         target = f"tables/{self.number}_{name}{suffix}.csv"
         of_photographs = "file" in saved.columns and not source
-        if of_photographs:
-            origin = self.photos_origin()
-        else:
-            origin = source or (self._origin() if from_data else "none")
+        if not of_photographs:
             label = source or (self._data_name() if from_data else "none")
             saved.insert(saved.shape[1], "data", label, allow_duplicates=True)
-        with self.file(target, origin) as path:
+        with self.file(target) as path:
             write_table(saved, path)
         if of_photographs and "error" in saved.columns and len(saved):
             self._say_failures(saved, target)
@@ -211,5 +221,5 @@ class Run:
         counts += f", and a face in {partly} more" if partly else ""
         where = "every reason is in" if wrong.any() else "the table is"
         self.say(f"{counts}; {where} {self.out / target}")
-        if moved := self.outputs.kept_earlier():
-            print(moved)
+        if failed == by_file.ngroups and not target.endswith("not_enrolled.csv"):
+            tell_command(failed="every photograph failed")

@@ -1,178 +1,165 @@
-"""What each notebook wrote into an `out` folder, so that a rerun neither mixes nor destroys.
+"""The one rule of an `out` folder: a run never deletes.
 
-A ledger in `out/.written/` lists every file with its origin: the photograph or data behind it.
-A new run first moves the last one's files to `out/earlier/`. It deletes one there only on writing
-its successor, which has the same name and origin, and only if nobody has edited it.
+A file takes its place whole, as soon as it is finished. What was there, if it differs, first moves
+to a dated folder under `out/earlier/`. Nothing else moves.
 """
 
 import contextlib
-import hashlib
+import filecmp
 import itertools
-import json
 import os
 import shutil
+import time
 import uuid
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
-from .unledgered import NOTEBOOKS, unledgered_copies, unledgered_outputs
-
-LEDGERS, EARLIER = ".written", "earlier"
+EARLIER = "earlier"
+STATE = ".faceillum"  # holds unfinished files and the batches' journals, and marks an `out`
 
 
-class Record(NamedTuple):
-    origin: str | None  # None where that is not known
-    digest: str | None
+def scratch_file(folder: Path, suffix: str = "") -> Path:
+    return folder / f".part-{uuid.uuid4().hex}{suffix}"
 
 
-def digest(file: Path) -> str:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def _read_ledger(ledger: Path) -> dict[str, Record]:
-    records = {}
-    for line in ledger.read_bytes().splitlines() if ledger.exists() else ():
-        with contextlib.suppress(ValueError):  # a line that an interruption cut short
-            name, origin, content = json.loads(line)
-            if not os.path.isabs(name) and ".." not in Path(name).parts:
-                records[name] = Record(origin, content)
-    return records
-
-
-def _write_ledger(ledger: Path, records: dict[str, Record], mode: str) -> None:
-    ledger.parent.mkdir(parents=True, exist_ok=True)
-    with ledger.open(mode) as stream:
-        stream.writelines("\n" + json.dumps([name, *record]) for name, record in records.items())
-
-
-def _unedited(file: Path, record: Record) -> bool:
-    return file.is_file() and record.digest == digest(file)
-
-
-def written_by_runs(folder: Path) -> set[Path]:
-    """Every file that a run has put in this folder, unless another has since taken its place."""
-    files = set()
-    for notebook in NOTEBOOKS:
-        if not (folder / LEDGERS / f"{notebook}.jsonl").exists():
-            files |= {folder / name for name in unledgered_outputs(folder, notebook)}
-    for ledger in folder.glob(f"{LEDGERS}/*.jsonl"):
-        for name, record in _read_ledger(ledger).items():
-            if record.digest is None or _unedited(folder / name, record):
-                files.add(folder / name)
-    return files
+def moved_to(names: Collection[str], folder: Path) -> str:
+    """A sentence on what was set aside."""
+    by_top: dict[str, list[str]] = {}
+    for name in names:
+        by_top.setdefault(name.split("/")[0], []).append(name)
+    by_top.pop(STATE, None)
+    parts = [f"{top}/ ({len(own)} files)" if own[1:] else own[0] for top, own in by_top.items()]
+    return f"Moved the earlier {', '.join(parts)} to {folder}"
 
 
 class Outputs:
-    """One run of one notebook into a folder. Names are relative to it, with forward slashes."""
+    """One run's writing into `out`. Names are relative to it, with forward slashes.
 
-    def __init__(self, folder: Path, notebook: str) -> None:
-        self.folder, self.notebook = folder, notebook
-        self.ledger = folder / LEDGERS / f"{notebook}.jsonl"
-        self.records: dict[str, Record] | None = None  # this run's, once it has begun to write
-        self.earlier: Path | None = None  # where this run has put what it displaced
-        self._displaced: dict[str, tuple[Path, Record]] = {}
+    `moved` is told what has been set aside, and into which folder.
+    """
 
-    def last_run(self) -> dict[str, Record]:
-        """What this notebook has in the folder now."""
-        if self.ledger.exists():
-            return _read_ledger(self.ledger)
-        names = unledgered_outputs(self.folder, self.notebook)
-        names += unledgered_copies(self.folder) if self.notebook == "07" else []
-        return dict.fromkeys(names, Record(None, None))
+    def __init__(self, out: Path, notebook: str, moved: Callable[[list[str], Path], None]) -> None:
+        self.out, self.notebook, self.moved = out, notebook, moved
+        self.originals: set[str] = set()  # real paths, which are never moved
+        self.earlier: Path | None = None
 
-    def check_room(self, names: Iterable[str], inputs: Collection[Path]) -> None:
-        """Refuse to write these copies if that would move an input or replace a user's file."""
-        ours = self.last_run()
-        movable = {os.path.realpath(self.folder / name) for name in ours}
-        for file in inputs:
-            if os.path.realpath(file) in movable:
-                raise ValueError(f"this run would overwrite or move {file}; choose another out")
+    @contextlib.contextmanager
+    def file(self, name: str) -> Iterator[Path]:
+        """A path to write to. When the block ends, the file takes its place."""
+        with _named("write to", self.out):
+            (self.out / STATE).mkdir(parents=True, exist_ok=True)
+        path = scratch_file(self.out / STATE, Path(name).suffix)
+        try:
+            yield path
+            self.put(path, name)
+        finally:
+            path.unlink(missing_ok=True)
+
+    def put(self, file: Path, name: str) -> None:
+        """Move a finished file into its place."""
+        target = self.out / name
+        if target.is_dir():
+            raise IsADirectoryError(f"cannot write {target}: a folder has that name")
+        if target.is_file() and _same_contents(file, target):
+            file.unlink()
+            return
+        beside = scratch_file(target.parent)  # only a rename within one disk is all or nothing
+        with _named("write", target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(file, beside)
+        try:
+            with beside.open("ab") as stream:
+                os.fsync(stream.fileno())
+            self.set_aside([name])
+            beside.replace(target)
+        finally:
+            beside.unlink(missing_ok=True)
+
+    def refuse_originals(self, names: Collection[str]) -> None:
         for name in names:
-            if name not in ours and os.path.lexists(self.folder / name):
+            if os.path.realpath(self.out / name) in self.originals:
                 raise ValueError(
-                    f"a copy would overwrite {self.folder / name}, which no run wrote; "
+                    f"this run would overwrite or move {self.out / name}, which it reads; "
                     "choose another out"
                 )
 
-    def scratch(self, suffix: str = "") -> Path:
-        """A place to write a file that `add` will take, so that it appears whole or not at all."""
-        self.ledger.parent.mkdir(parents=True, exist_ok=True)
-        return self.ledger.with_name(f"{uuid.uuid4().hex}.part{suffix}")
-
-    def begin(self) -> dict[str, Record]:
-        """Move the last run's files away, unless this run has done so already."""
-        if self.records is None:
-            self._set_aside(self.last_run())
-            _write_ledger(self.ledger, {}, "w")
-            self.records = {}
-        return self.records
-
-    def clear(self, *folders: str) -> None:
-        """Move away what this run itself has in these sub-folders, as when a cell is run again."""
-        records = self.begin()
-        names = [name for name in records if name.split("/")[0] in folders]
-        self._set_aside({name: records.pop(name) for name in names})
-        _write_ledger(self.ledger, records, "w")
-
-    def add(self, file: Path, name: str, origin: str | None) -> Path:
-        """Move a finished file into its place."""
-        records, target = self.begin(), self.folder / name
-        if os.path.lexists(target):
-            self._set_aside({name: records.get(name, Record(None, None))})
-        records[name] = Record(origin, digest(file))
-        _write_ledger(self.ledger, {name: records[name]}, "a")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(file, target)
-        if name in self._displaced:
-            old, record = self._displaced.pop(name)
-            if origin and record.origin == origin and _unedited(old, record):
-                old.unlink()
-                self._remove_empty(old.parent)
-        return target
-
-    def _set_aside(self, records: dict[str, Record]) -> None:
-        present = {
-            name: one for name, one in records.items() if os.path.lexists(self.folder / name)
-        }
-        if not present:
+    def set_aside(self, names: Collection[str], label: str | None = None) -> None:
+        """Move those that exist to `earlier/`: all, or none. A `label` gives them a new folder."""
+        names = [name for name in names if os.path.lexists(self.out / name)]
+        if not names:
             return
-        if self.earlier is None or any(os.path.lexists(self.earlier / name) for name in present):
-            numbered = (self.folder / EARLIER / f"{self.notebook}_{n}" for n in itertools.count(1))
-            self.earlier = next(folder for folder in numbered if not os.path.lexists(folder))
-        place = self.earlier.relative_to(self.folder).as_posix()
-        ledger = self.ledger.with_suffix(f".{EARLIER}.jsonl")
-        listed = _read_ledger(ledger).items()
-        kept = {name: one for name, one in listed if os.path.lexists(self.folder / name)}
-        _write_ledger(ledger, kept | {f"{place}/{name}": one for name, one in present.items()}, "w")
-        for name, record in present.items():
-            (self.earlier / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(self.folder / name, self.earlier / name)
-            self._displaced[name] = self.earlier / name, record
-            self._remove_empty((self.folder / name).parent)
+        self.refuse_originals(names)
+        folder = self._dated_folder(label) if label else self._earlier_with_room(names)
+        with contextlib.ExitStack() as undo:
+            undo.callback(self.remove_empty, folder)
+            for name in names:
+                undo.callback(self.remove_empty, (folder / name).parent)
+                with _named("replace", self.out / name):
+                    _move(self.out / name, folder / name)
+                undo.callback(_move, folder / name, self.out / name)
+            undo.pop_all()
+        self.moved(names, folder)
 
-    def _remove_empty(self, folder: Path) -> None:
+    @contextlib.contextmanager
+    def said_at_once(self) -> Iterator[None]:
+        """Report all that this block sets aside together, when it ends."""
+        tell, moved = self.moved, dict[Path, list[str]]()
+        self.moved = lambda names, folder: moved.setdefault(folder, []).extend(names)
+        try:
+            yield
+        finally:
+            self.moved = tell
+            for folder, names in moved.items():
+                tell(names, folder)
+
+    def remove_empty(self, folder: Path) -> None:
         with contextlib.suppress(OSError):  # the first folder that is not empty
-            while folder != self.folder:
+            while folder != self.out:
                 folder.rmdir()
                 folder = folder.parent
 
-    def kept_earlier(self) -> str:
-        """A sentence on the files that were displaced and not superseded, if there are any."""
-        if self.earlier is None or not self.earlier.exists():
-            return ""
-        return f"Outputs of other photographs or data were moved to {self.earlier}"
+    def _earlier_with_room(self, names: list[str]) -> Path:
+        if self.earlier is None or any(os.path.lexists(self.earlier / name) for name in names):
+            self.earlier = self._dated_folder(f"notebook_{self.notebook}")
+        return self.earlier
+
+    def _dated_folder(self, label: str) -> Path:
+        name = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{label}"
+        names = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
+        while True:
+            folder = self.out / EARLIER / next(names)
+            with _named("write", folder):
+                folder.parent.mkdir(exist_ok=True)
+                with contextlib.suppress(FileExistsError):
+                    folder.mkdir()
+                    return folder
 
 
-def publish(staging: Path, out: Path, notebook: str) -> str:
-    """Move a finished run from the folder where it was staged. Returns `kept_earlier`."""
-    ledgers = [file for file in staging.glob(f"{LEDGERS}/*.jsonl") if "." not in file.stem]
-    outputs = Outputs(out, ledgers[0].stem if ledgers else notebook)
-    records = _read_ledger(staging / LEDGERS / outputs.ledger.name)
-    outputs.begin()
-    for file in sorted(staging.rglob("*")):
-        name = file.relative_to(staging).as_posix()
-        if file.is_file() and not name.startswith("."):
-            outputs.add(file, name, records[name].origin if name in records else None)
-    return outputs.kept_earlier()
+def _same_contents(first: Path, second: Path) -> bool:
+    try:
+        return filecmp.cmp(first, second, shallow=False)
+    except PermissionError:
+        return False
+
+
+def _move(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        shutil.move(source, target)
+    except OSError:  # where it cannot rename, it copies and then fails to remove
+        if source.is_file():
+            target.unlink(missing_ok=True)
+        raise
+
+
+@contextlib.contextmanager
+def _named(action: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        is_locked = isinstance(error, PermissionError)
+        cure = "Close any program that has it open, or allow writing there" if is_locked else ""
+        raise type(error)(
+            f"cannot {action} {path}: {error.strerror or error}. "
+            f"{cure or 'Put that right'}, and run again; finished work is kept"
+        ) from None

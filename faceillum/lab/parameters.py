@@ -21,9 +21,16 @@ PATHS = (
     "capture",
     "lights",
     "root",
+    "reference",
+    "pairs",
 )
 _WHOLE_NUMBERS = {"n": (1, math.inf), "size": (1, math.inf)}
-_NUMBERS = {"threshold": (-1, 1), "strength": (0, 1), "ambient": (0, math.inf)}
+_NUMBERS = {
+    "threshold": (-1, 1),
+    "strength": (0, 1),
+    "ambient": (0, math.inf),
+    "false_matches": (0, 1),
+}
 _NUMBER = r"[-+−]?\d+(?:\.\d+)?"
 _PAIRS = re.compile(rf"(?:[\s;,()\[\]°]*{_NUMBER}°?\s*,\s*{_NUMBER})+[\s;,()\[\]°]*")
 
@@ -93,12 +100,28 @@ def check(**values: Any) -> None:
             _check_number(name, value, *_WHOLE_NUMBERS[name], whole=True)
         if name in _NUMBERS:
             _check_number(name, value, *_NUMBERS[name], whole=False)
-    if not isinstance(given.get("aligned", False), int):
-        raise ValueError(f"aligned takes True or False, not '{given['aligned']}'")
+        if name in ("aligned", "labelled") and not isinstance(value, int):
+            raise ValueError(f"{name} takes True or False, not '{value}'")
+    if "out" in given:
+        _check_out(as_path(given["out"]))
+    if isinstance(model := given.get("model"), str):
+        file, _, function = model.rpartition(":")
+        if not (file and function.isidentifier()):
+            raise ValueError(f"model takes file.py:function, not '{model}'")
+        if not as_path(file).is_file():
+            raise FileNotFoundError(f"model: no such file: '{file}'")
     if given.get("encoding", "auto") not in ("auto", "linear", "srgb"):
         raise ValueError(f"encoding takes auto, linear or srgb, not '{given['encoding']}'")
     as_lamps(given.get("lamps"))
     _check_contents(given)
+
+
+def _check_out(out: Path) -> None:
+    nearest = next(place for place in (out, *out.absolute().parents) if os.path.exists(place))
+    if not nearest.is_dir():
+        raise ValueError(f"out takes a folder, and {nearest} is a file")
+    if not os.access(nearest, os.W_OK):
+        raise PermissionError(f"out: cannot write to {nearest}")
 
 
 def _check_number(name: str, value: Any, lowest: float, highest: float, whole: bool) -> None:
@@ -112,7 +135,7 @@ def _check_number(name: str, value: Any, lowest: float, highest: float, whole: b
 
 def _check_contents(given: dict[str, Any]) -> None:
     """The readers are imported only when needed, so that the command starts quickly."""
-    if "photos" in given:
+    if "photos" in given and not given.get("labelled"):
         from ..data.folders import list_photos
 
         list_photos(as_path(given["photos"]))
@@ -122,6 +145,8 @@ def _check_contents(given: dict[str, Any]) -> None:
         positions = len({*map(tuple, read_rig(as_path(given["rig"])).lights.round(9).tolist())})
         if given.get("n", 0) > positions:
             raise ValueError(f"n is {given['n']}, and the rig has only {positions} positions")
+    if "reference" in given and not as_path(given["reference"]).is_file():
+        raise ValueError(f"reference takes one photograph, not the folder '{given['reference']}'")
     if "environment" in given:
         from ..data.probes import read_probe
 

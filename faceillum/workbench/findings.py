@@ -1,8 +1,10 @@
 """What is found in one photograph, whole or already cropped, and how its light is changed."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ from ..core.arrays import as_photo, require_light, to_float
 from ..core.directions import angles, direction
 from ..portraits.finding.search import NoFaceError, search
 from ..portraits.portrait import Box, Portrait, Relit, compensate_faces, relight_faces
+from ..portraits.quality import light_quality
+from ..shading.lighting import Lighting, as_lighting
 from .batches import Row
 
 Angles = tuple[float, float]  # a lamp's azimuth and elevation
@@ -39,6 +43,12 @@ class Crop:
     @property
     def directionality(self) -> float:
         return self._main_light[1]
+
+    @property
+    def lighting(self) -> Lighting:
+        """The main light, with the fill that its directionality implies."""
+        share = float(np.clip(self.directionality, 0.01, 1))
+        return as_lighting(self.light, ambient=(1 - share) / share)
 
 
 class Refused(NamedTuple):
@@ -99,40 +109,67 @@ def light_columns(face: Face) -> Row:
         "elevation": _rounded(elevation, 1),
         "directionality": _rounded(face.directionality, 2),
         "diffuse": bool(face.directionality < DIFFUSE_BELOW),
+    } | ({} if isinstance(face, Crop) else {"quality": _rounded(face.quality, 2)})
+
+
+def evenness_columns(face: Face) -> Row:
+    if isinstance(face, Crop):
+        return {}
+    standard = light_quality(face.photo, face.landmarks)
+    return {
+        "unevenness": _rounded(face.unevenness, 2),
+        "uniformity": _rounded(standard.uniformity, 0),
+        "underexposed": _rounded(standard.underexposed, 3),
+        "overexposed": _rounded(standard.overexposed, 3),
     }
 
 
 @dataclass(frozen=True)
 class Edit:
-    """Relighting by a lamp or, with no lamp, correction to soft frontal light."""
+    """Relighting by a lamp or a whole `lighting`; with neither, correction to frontal light."""
 
     lamp: Angles | None = None
     strength: float = 1
     ambient: float = 0.15
+    lighting: Lighting | None = None
+    source: str = ""  # the name of the photograph or probe that `lighting` is from
+
+    @classmethod
+    def in_light_of(cls, face: Face, name: str, strength: float = 1) -> "Edit":
+        """The edit that gives every face this one's light."""
+        return cls(None, strength, lighting=face.lighting, source=name)
 
     @property
     def caption(self) -> str:
+        if self.lighting is not None:
+            return "in the chosen light"
         return "corrected" if self.lamp is None else "relit from {:g}°, {:g}°".format(*self.lamp)
 
     @property
     def label(self) -> str:
         """The same, for the name of a file or a folder."""
+        if self.lighting is not None:
+            return "like_" + re.sub(r"[^\w-]+", "_", Path(self.source).stem)[:60]
         return "corrected" if self.lamp is None else "az{:+g}_el{:+g}".format(*self.lamp)
+
+    @property
+    def _light(self) -> Lighting | np.ndarray | None:
+        return self.lighting if self.lamp is None else direction(*self.lamp)
 
     def apply(self, faces: Sequence[Face]) -> Relit:
         """The photograph of these faces with all of them changed."""
         portraits = [face for face in faces if isinstance(face, Portrait)]
         if not portraits:
             return self._on_crop(faces[0].photo)
-        if self.lamp is None:
+        if self._light is None:
             return compensate_faces(portraits, self.strength)
-        return relight_faces(portraits, direction(*self.lamp), self.ambient, self.strength)
+        return relight_faces(portraits, self._light, self.ambient, self.strength)
 
     def _on_crop(self, crop: np.ndarray) -> Relit:
-        if self.lamp is None:
+        if self._light is None:
             image = api.compensate(crop, aligned=True, strength=self.strength)
         else:
-            image = api.relight(crop, direction(*self.lamp), True, self.ambient, self.strength)
+            image = api.relight(crop, self._light, True, self.ambient, self.strength)
         if np.array_equal(image, to_float(crop)):
             return Relit(image, [0], ["left alone: the light is diffuse" if self.strength else ""])
         return Relit(image, [self.strength], [""])

@@ -4,6 +4,8 @@ import pandas as pd
 
 from ..data.galleries import Gallery
 from ..data.images import ImageFile
+from ..lab.errors import briefly
+from ..lab.journal import digest_of
 from .batches import Result, Row, results
 from .findings import Face, largest_face
 
@@ -11,6 +13,7 @@ from .findings import Face, largest_face
 class Matcher:
     """The gallery, enrolled from each photograph's largest face. `failures` lists the others."""
 
+    @briefly()
     def __init__(self, gallery: Gallery, aligned: bool, threshold: float | None = None) -> None:
         from ..aligned import recognition  # scikit-learn is slow to load, and only needed here
 
@@ -25,9 +28,13 @@ class Matcher:
             [row for row in rows if row["error"]], columns=["file", "error"]
         )
         self.threshold = recognition.STRANGER_THRESHOLD if threshold is None else threshold
+        names = [row["file"] for row in enrolled]
+        known = [(str(gallery.people[name]), digest_of(gallery.photos[name])) for name in names]
+        # All that its answers depend on, by which a batch knows the same matcher again.
+        self.settings = [aligned, float(self.threshold), known]
         self._stranger = recognition.UNKNOWN
         self._recognizer = recognition.Recognizer().fit(
-            [row["face"] for row in enrolled], [gallery.people[row["file"]] for row in enrolled]
+            [row["face"] for row in enrolled], [gallery.people[name] for name in names]
         )
 
     def columns(self, face: Face) -> Row:

@@ -1,5 +1,7 @@
 """Looking into `out` folders, and making what goes into them."""
 
+import os
+
 import nbformat
 import pandas as pd
 
@@ -9,9 +11,31 @@ from faceillum.core.warps import resize
 from ..conftest import save
 
 
-def contents(folder):
-    files = (file for file in folder.rglob("*") if file.is_file())
-    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+def contents(folder, hidden=False):
+    names = (file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
+    shown = (name for name in names if hidden or "/." not in f"/{name}")
+    return {name: (folder / name).read_bytes() for name in shown}
+
+
+def earlier(out):
+    """The one folder of files that were set aside."""
+    (folder,) = (out / "earlier").iterdir()
+    return folder
+
+
+def lock(monkeypatch, file):
+    """As on Windows while a spreadsheet has it open: it cannot be moved, replaced or deleted."""
+
+    def guarded(call):
+        def refusing(*paths, **options):
+            if str(file) in map(str, paths):
+                raise PermissionError(13, "Permission denied")
+            return call(*paths, **options)
+
+        return refusing
+
+    for name in ("rename", "replace", "unlink"):
+        monkeypatch.setattr(os, name, guarded(getattr(os, name)))
 
 
 def table(out, name):

@@ -1,11 +1,7 @@
 """The command, on small notebooks of the tests' own wherever the real ones are not the point."""
 
 import json
-import re
-import signal
-import subprocess
 import sys
-import time
 
 import nbformat
 import pandas as pd
@@ -20,7 +16,7 @@ from faceillum.lab.series import notebooks, select
 from faceillum.portraits import fetch_models
 
 from ..conftest import save
-from .outs import contents, printed, table, write_set
+from .outs import contents, earlier, printed, table, write_set
 
 SCORING = """
 import sys, time, pandas as pd
@@ -43,7 +39,7 @@ def tiny(tmp_path):
 
 
 def test_the_series_is_numbered_and_holds_no_benchmark():
-    assert [int(file.name[:2]) for file in notebooks()] == list(range(1, 12))
+    assert [int(file.name[:2]) for file in notebooks()] == list(range(1, len(notebooks()) + 1))
     assert [file.name[:2] for file in select(["10", "1", "01_cone"])] == ["01", "10"]
 
 
@@ -72,7 +68,7 @@ def test_a_notebook_runs_in_this_python_and_leaves_no_bar(tmp_path, tiny, monkey
     ("arguments", "cause"),
     [
         (["-p", "poeple", "a"], "no parameter poeple; did you mean people"),
-        (["12"], "no notebook 12"),
+        (["99"], "no notebook 99"),
         (["--data", "nowhere"], "data: no such file"),
         (["-p", "n", "nine"], "n takes a value like 9"),
         (["-p", "n", "0"], "n takes a whole number of 1 or more"),
@@ -102,25 +98,26 @@ def test_models_names_their_folder(capsys):
     assert capsys.readouterr().out.strip() == str(fetch_models())
 
 
-@pytest.mark.slow
-def test_failed_and_interrupted_runs_leave_earlier_results(tmp_path, tiny):
+def test_a_cell_added_to_an_executed_notebook_is_kept(tmp_path, tiny, capsys):
     out = tmp_path / "out"
-    main(["run", tiny, "--out", str(out)])
+    for _ in range(2):
+        main(["run", tiny, "--out", str(out)])
+    assert not (out / "earlier").exists()
+    notebook = nbformat.read(out / "tiny.ipynb", 4)
+    notebook.cells.append(nbformat.v4.new_markdown_cell("My notes"))
+    nbformat.write(notebook, out / "tiny.ipynb")
+    (out / "tables" / "tiny_score.csv").write_text("my column")
     before = contents(out)
-    with pytest.raises(SystemExit, match="tiny failed: ValueError: sleep length"):
-        main(["run", tiny, "--out", str(out), "-p", "wait", "-1"])
+    main(["run", tiny, "--out", str(out)])
+    assert contents(earlier(out)) == before
+    moved = f"Moved the earlier tables/tiny_score.csv, tiny.ipynb to {earlier(out)}"
+    assert capsys.readouterr().out.splitlines()[-1] == moved
 
-    def heed():  # a shell's background jobs inherit an ignored SIGINT
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        command = [sys.executable, "-m", "faceillum", "run", tiny, "--out", out, "-p", "wait", "30"]
-        process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed)
-        while process.poll() is None and not list(out.glob(".running-*/tables/*")):
-            time.sleep(0.02)
-        process.send_signal(stop)
-        assert re.search("tiny.*interrupted", process.communicate()[1]) and process.returncode
-    assert contents(out) == before
+def test_a_failure_is_one_line_and_keeps_what_was_finished(tmp_path, tiny):
+    with pytest.raises(SystemExit, match="^faceillum: tiny failed: ValueError: sleep length.*$"):
+        main(["run", tiny, "--out", str(tmp_path / "out"), "-p", "wait", "-1"])
+    assert list(contents(tmp_path / "out", hidden=True)) == ["tables/tiny_score.csv"]
 
 
 @pytest.mark.slow
@@ -186,6 +183,6 @@ def test_a_cluster_gives_the_same_outputs(tmp_path, album):
     )
     with cluster, Client(cluster), get_task_stream() as tasks:
         main([*arguments, "--out", str(there), "-p", "scheduler", cluster.scheduler_address])
-    assert len({task["worker"] for task in tasks.data if "attempt" in str(task["key"])}) == 2
+    assert len({task["worker"] for task in tasks.data if "as_worker" in str(task["key"])}) == 2
     for folder in ("tables", "relit", "sheets"):
         assert contents(here / folder) == contents(there / folder) != {}
