@@ -12,7 +12,7 @@ run: $(call needs,test)
 	$(BIN)/faceillum run
 
 lab: $(call needs,test)
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks
 
 test: $(call needs,test)
 	$(BIN)/pytest --doctest-modules faceillum

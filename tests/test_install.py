@@ -10,6 +10,8 @@ import pytest
 
 from faceillum.lab.series import notebooks
 
+from .test_links import broken_links
+
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 
@@ -32,6 +34,7 @@ def use(environment, folder):
     for made in ("mine", "results"):
         found = sorted(file.name for file in (folder / made).glob("*.ipynb"))
         assert found == [file.name for file in notebooks()]
+    assert not broken_links(folder / "mine") and (folder / "mine/benchmarks/tracing.py").exists()
     assert len(list(folder.glob("models/*.tflite"))) == 4
 
 

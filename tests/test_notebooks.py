@@ -90,12 +90,6 @@ def test_the_series_asks_a_question_and_asserts_its_answer(notebook):
 
 
 @over(notebooks())
-def test_links_lead_to_notebooks(notebook):
-    links = re.findall(r"\]\((\S+?\.ipynb)", notebook.read_text())
-    assert not [link for link in links if not (notebook.parent / link).exists()]
-
-
-@over(notebooks())
 def test_saved_tables_are_tidy(notebook):
     outputs = [output for cell in code_cells(notebook) for output in cell.outputs]
     shown = [one.get("text") or one.get("data", {}).get("text/plain", "") for one in outputs]

@@ -1,16 +1,29 @@
 """The numbered notebooks: finding them, reading their parameters, and copying them."""
 
+import contextlib
 import json
 import os
-import shutil
 from pathlib import Path
 from typing import Any
 
 
+_NUMBERED = "notebooks/[0-9][0-9]_*.ipynb"
+_COPIED = (
+    _NUMBERED,
+    *(f"notebooks/{room}/*.*" for room in ("solutions", "benchmarks", "training")),
+    "docs/*.md",
+)
+
+
+def _root() -> Path:
+    """What holds `notebooks` and `docs`: an installed package, or the checkout around it."""
+    package = Path(__file__).parents[1]
+    return package if any(package.glob(_NUMBERED)) else package.parent
+
+
 def notebooks() -> list[Path]:
-    """The numbered notebooks in order: inside an installed package, or beside it in a checkout."""
-    package, numbered = Path(__file__).parents[1], "notebooks/[0-9][0-9]_*.ipynb"
-    return sorted([*package.glob(numbered)] or package.parent.glob(numbered))
+    """The numbered notebooks in order."""
+    return sorted(_root().glob(_NUMBERED))
 
 
 def defaults(notebook: Path) -> dict[str, Any]:
@@ -39,11 +52,28 @@ def select(names: list[str]) -> list[Path]:
 
 
 def copy(folder: Path) -> None:
-    """Put the notebooks in a folder, apart from any that are there already."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for notebook in notebooks():
-        target = folder / notebook.name
-        if not target.exists():
-            shutil.copyfile(notebook, target)
-        unchanged = target.read_bytes() == notebook.read_bytes()
-        print(target if unchanged else f"{target}: kept your version")
+    """Put the notebooks in a folder, and what they link to in sub-folders. Nothing is replaced."""
+    root, rooms = _root(), {}
+    for source in (file for pattern in _COPIED for file in sorted(root.glob(pattern))):
+        if source.suffix not in (".ipynb", ".py", ".md"):
+            continue
+        place = source.relative_to(root)
+        target = folder / place.as_posix().removeprefix("notebooks/")
+        content = _relinked(source.read_bytes(), place)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.suppress(FileExistsError), target.open("xb") as file:
+            file.write(content)
+        if target.read_bytes() != content:
+            print(f"{target}: kept your version")
+        elif target.parent == folder:
+            print(target)
+        else:
+            rooms[target.parent] = None
+    print(*(f"{room}{os.sep}" for room in rooms), sep="\n")
+
+
+def _relinked(content: bytes, place: Path) -> bytes:
+    """In a copy, `docs` lies inside the notebooks' folder, and not beside it."""
+    if place.parts[0] == "docs":
+        return content.replace(b"](../notebooks/", b"](../")
+    return content.replace(b"](../docs/", b"](docs/").replace(b"](../../docs/", b"](../docs/")
