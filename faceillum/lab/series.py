@@ -6,7 +6,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-
 _NUMBERED = "notebooks/[0-9][0-9]_*.ipynb"
 _COPIED = (
     _NUMBERED,
