@@ -2,20 +2,19 @@
 
 import io
 import re
-import struct
-from collections.abc import Iterator
 from typing import Any
 
 import cv2
 import numpy as np
 from PIL import Image, JpegImagePlugin
+from PIL.ExifTags import Base as Tag
 
+from .containers import bare_jpeg, bare_webp, png_like, webp_chunks
+from .credits import MAIN_TAGS, Credits, as_exif, read_credits
 from .images import ImageFile, full_scale, open_header
 
-_QUALITY = 95  # of lossy formats: no loss that the eye can see
+_QUALITY = 95  # of lossy formats that do not state their own: no loss that the eye can see
 _WRITABLE = {"JPEG", "MPO", "PNG", "TIFF", "HEIF", "AVIF", "WEBP", "GIF", "BMP", "PPM", "TGA"}
-_PNG_COLOUR_AND_SIZE = {b"iCCP", b"gAMA", b"cHRM", b"sRGB", b"cICP", b"pHYs"}
-_PNG_HEADER = 33  # bytes: the signature and IHDR
 _NCLX = ("color_primaries", "transfer_characteristics", "matrix_coefficients", "full_range_flag")
 # An AVIF header's boxes for over 8 bits, or for primaries other than sRGB's: Pillow drops both.
 _WIDE_AVIF = re.compile(rb"pixi\0{4}.[\x09-\x10]|colrnclx\0[^\1\2]", re.DOTALL)
@@ -35,31 +34,49 @@ def why_not_copied(original: ImageFile) -> str:
 
 
 def encode_copy(image: np.ndarray, original: ImageFile) -> bytes:
-    """An edited photograph, with white at 1, as a file like the original but upright and bare.
+    """An edited photograph, with white at 1 or in the file's own type, as a file like the original.
 
-    Format, depth, transparency, colour profile and resolution stay. EXIF data does not.
+    Format, depth, transparency, colour profile, resolution, date, author and copyright stay, and
+    other metadata does not. Given the original's own `pixels`, a JPEG or WebP is not encoded again.
     """
     if refusal := why_not_copied(original):
         raise ValueError(refusal)
+    credits = read_credits(original)
+    if image is original.pixels and (untouched := _untouched(original, credits)):
+        return untouched
     values = _stored_values(image, original)
     if original.format == "PNG":
-        return _png(values, original)
+        import imagecodecs
+
+        encoded = imagecodecs.png_encode(np.ascontiguousarray(values), level=3)
+        return png_like(bytes(encoded), original.content, as_exif(credits))
     file = io.BytesIO()
     if original.format == "HEIF":
-        _save_heif(file, values, original)
+        _save_heif(file, values, original, credits)
     elif values.dtype == np.uint8:
-        _save_common(file, values, original)
+        _save_common(file, values, original, credits)
     elif original.format == "TIFF":
-        _save_deep_tiff(file, values, original)
+        _save_deep_tiff(file, values, original, credits)
     else:
         suffix = ".pfm" if values.dtype.kind == "f" else ".pnm"
         return cv2.imencode(suffix, values[..., ::-1] if values.ndim == 3 else values)[1].tobytes()
     return file.getvalue()
 
 
+def _untouched(original: ImageFile, credits: Credits) -> bytes | None:
+    """The original's compressed data, which still need their orientation tag."""
+    exif = as_exif(credits, original.orientation, original.info.get("dpi"))
+    if original.format in ("JPEG", "MPO"):
+        return bare_jpeg(original.content, exif)
+    if original.format == "WEBP":
+        size = open_header(io.BytesIO(original.content)).size
+        return bare_webp(original.content, exif, size, original.alpha is not None)
+    return None
+
+
 def _stored_values(image: np.ndarray, original: ImageFile) -> np.ndarray:
     kind, white = original.pixels.dtype, full_scale(original.pixels)
-    if image is original.pixels:
+    if image is original.pixels or image.dtype == kind == np.uint8:
         values = image
     elif kind == np.uint8:  # the usual case, in one pass that rounds and saturates
         values = cv2.addWeighted(image, white, image, 0, 0, dtype=cv2.CV_8U)
@@ -71,7 +88,9 @@ def _stored_values(image: np.ndarray, original: ImageFile) -> np.ndarray:
     return original.with_alpha(values)
 
 
-def _save_common(file: io.BytesIO, values: np.ndarray, original: ImageFile) -> None:
+def _save_common(
+    file: io.BytesIO, values: np.ndarray, original: ImageFile, credits: Credits
+) -> None:
     picture, kind = Image.fromarray(values), original.format.replace("MPO", "JPEG")
     options: dict[str, Any] = {}
     if original.mode == "LAB":
@@ -81,40 +100,37 @@ def _save_common(file: io.BytesIO, values: np.ndarray, original: ImageFile) -> N
     if "dpi" in original.info:
         options["dpi"] = original.info["dpi"]
     if kind in ("JPEG", "WEBP", "AVIF"):
-        options["quality"] = _QUALITY
+        options["exif"] = as_exif(credits)
     if kind == "JPEG":
-        header = open_header(io.BytesIO(original.content))
-        options["subsampling"] = JpegImagePlugin.get_sampling(header)
-    elif kind == "WEBP" and b"VP8L" in _webp_chunks(original.content):
+        options |= _jpeg_quality(original)
+    elif kind == "WEBP" and b"VP8L" in dict(webp_chunks(original.content)):
         options |= {"lossless": True, "exact": True, "quality": 50}  # here quality is effort
-    elif kind == "TIFF" and original.info.get("compression") != "raw":
-        options["compression"] = "tiff_adobe_deflate"
+    elif kind in ("WEBP", "AVIF"):
+        options["quality"] = _QUALITY
+    elif kind == "TIFF":
+        options["tiffinfo"] = _tiff_credits(credits)
+        if original.info.get("compression") != "raw":
+            options["compression"] = "tiff_adobe_deflate"
     picture.save(file, kind, **options)
 
 
-def _webp_chunks(content: bytes) -> Iterator[bytes]:
-    start = 12
-    while start + 8 <= len(content):
-        kind, length = struct.unpack_from("<4sI", content, start)
-        yield kind
-        start += 8 + length + length % 2
+def _jpeg_quality(original: ImageFile) -> dict[str, Any]:
+    """The original's own quantisation tables, channel by channel, and its subsampling."""
+    header = open_header(io.BytesIO(original.content))
+    used = [table for *_, table in header.layer[:3]]
+    used = used[:2] if used[1:2] == used[2:] else used  # the last table serves the other channels
+    subsampling = max(JpegImagePlugin.get_sampling(header), 0)  # none, if Pillow cannot write it
+    return {"qtables": [header.quantization[one] for one in used], "subsampling": subsampling}
 
 
-def _png(values: np.ndarray, original: ImageFile) -> bytes:
-    """Encoders take few of PNG's colour chunks, so the original's are carried over as they are."""
-    import imagecodecs
-
-    kept, start, kind = b"", _PNG_HEADER, b""
-    while kind != b"IDAT":
-        length, kind = struct.unpack_from(">I4s", original.content, start)
-        if kind in _PNG_COLOUR_AND_SIZE:
-            kept += original.content[start : start + 12 + length]
-        start += 12 + length
-    encoded = bytes(imagecodecs.png_encode(np.ascontiguousarray(values), level=3))
-    return encoded[:_PNG_HEADER] + kept + encoded[_PNG_HEADER:]
+def _tiff_credits(credits: Credits) -> Credits:
+    """Our writers give a TIFF one date, which is best that of the shot."""
+    taken = credits.get(Tag.DateTimeOriginal)
+    main = {tag: text for tag, text in credits.items() if tag in MAIN_TAGS}
+    return main | ({Tag.DateTime: taken} if taken else {})
 
 
-def _save_heif(file: io.BytesIO, values: np.ndarray, original: ImageFile) -> None:
+def _save_heif(file: io.BytesIO, values: np.ndarray, original: ImageFile, credits: Credits) -> None:
     import pillow_heif
 
     channels = np.atleast_3d(values).shape[2]
@@ -122,11 +138,14 @@ def _save_heif(file: io.BytesIO, values: np.ndarray, original: ImageFile) -> Non
     heif = pillow_heif.from_bytes(mode, values.shape[1::-1], values.tobytes())
     if profile := original.info.get("icc_profile"):
         heif.info["icc_profile"] = profile
+    heif.info["exif"] = as_exif(credits) or None
     colours = original.info.get("nclx_profile") or {}
     heif.save(file, quality=_QUALITY, **{name: colours[name] for name in _NCLX if name in colours})
 
 
-def _save_deep_tiff(file: io.BytesIO, values: np.ndarray, original: ImageFile) -> None:
+def _save_deep_tiff(
+    file: io.BytesIO, values: np.ndarray, original: ImageFile, credits: Credits
+) -> None:
     import tifffile
 
     tifffile.imwrite(
@@ -137,5 +156,6 @@ def _save_deep_tiff(file: io.BytesIO, values: np.ndarray, original: ImageFile) -
         compression="zlib",
         iccprofile=original.info.get("icc_profile"),
         resolution=original.info.get("dpi"),
+        extratags=[(tag, "s", 0, text, True) for tag, text in _tiff_credits(credits).items()],
         metadata=None,
     )

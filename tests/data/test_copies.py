@@ -6,11 +6,13 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageCms, PngImagePlugin
+from PIL import Image, ImageCms, JpegImagePlugin, PngImagePlugin
+from PIL.ExifTags import IFD
+from PIL.ExifTags import Base as Tag
 
 from faceillum.core.arrays import to_float
 from faceillum.data.copies import encode_copy
-from faceillum.data.images import open_image
+from faceillum.data.images import open_header, open_image
 
 from .samples import COLOUR, DEEP, GREY
 
@@ -118,3 +120,124 @@ def test_a_format_that_cannot_be_written_is_named(tmp_path):
     (tmp_path / "a.psd").write_bytes(header + GREY.tobytes())
     with pytest.raises(ValueError, match="a.psd is not copied: PSD files cannot be written"):
         encode_copy(GREY / 255, open_image(tmp_path / "a.psd"))
+
+
+AUTHOR, RIGHTS, TAKEN = "Zoë Ng".encode(), "© 2019 Zoë".encode(), b"2019:05:04 10:11:12"
+
+
+def camera_exif(orientation=None):
+    exif = Image.Exif()
+    exif.update({Tag.Artist: AUTHOR, Tag.Copyright: RIGHTS})
+    exif.update({Tag.Orientation: orientation} if orientation else {})
+    exif[IFD.Exif] = {Tag.DateTimeOriginal: TAKEN.decode(), Tag.BodySerialNumber: "SECRET serial"}
+    exif[IFD.GPSInfo] = {18: "SECRET place"}
+    return exif.tobytes()
+
+
+def credits_of(content):
+    header = open_header(io.BytesIO(content))
+    exif = header.getexif()
+    date = exif.get_ifd(IFD.Exif).get(Tag.DateTimeOriginal) or exif[Tag.DateTime]
+    return [text.encode("latin-1") for text in (exif[Tag.Artist], exif[Tag.Copyright], date)]
+
+
+def both_copies(path):
+    original = open_image(path)
+    images = original.pixels, to_float(original.pixels) / 2
+    return [encode_copy(image, original) for image in images]
+
+
+@pytest.mark.parametrize("kind", ["jpg", "png", "webp", "avif", "heic"])
+def test_date_author_and_copyright_stay_and_nothing_else(tmp_path, kind):
+    Image.fromarray(COLOUR).save(path := tmp_path / f"a.{kind}", exif=camera_exif())
+    assert b"SECRET" in path.read_bytes()
+    for copy in both_copies(path):
+        assert credits_of(copy) == [AUTHOR, RIGHTS, TAKEN] and b"SECRET" not in copy
+
+
+@pytest.mark.parametrize("values", [GREY, DEEP[..., 0]])
+@pytest.mark.parametrize("compression", [None, "zlib"])
+def test_a_tiffs_credits_stay(tmp_path, values, compression):
+    texts = {Tag.Artist: AUTHOR, Tag.Copyright: RIGHTS, Tag.DateTime: TAKEN}
+    tags = [(tag, "s", 0, text, True) for tag, text in texts.items()]
+    tifffile.imwrite(tmp_path / "a.tif", values, extratags=tags, compression=compression)
+    assert credits_of(both_copies(tmp_path / "a.tif")[1]) == [AUTHOR, RIGHTS, TAKEN]
+
+
+def segment(kind, body):
+    return struct.pack(">BBH", 0xFF, kind, len(body) + 2) + body
+
+
+@pytest.mark.parametrize("place", ["xmp", "iptc", "png text"])
+def test_credits_that_an_editor_wrote_stay(tmp_path, place):
+    picture, path = Image.fromarray(COLOUR), tmp_path / "a"
+    if place == "xmp":
+        xmp = b"""<r xmlns:dc="http://purl.org/dc/elements/1.1/" city="SECRET"
+            xmlns:p="http://ns.adobe.com/photoshop/1.0/" p:DateCreated="2019-05-04T10:11:12+02:00">
+            <dc:creator><Seq> <li>%s</li> </Seq></dc:creator><dc:rights>%s</dc:rights></r>"""
+        picture.save(path, "JPEG", xmp=xmp % (AUTHOR, RIGHTS))
+    elif place == "iptc":
+        fields = {80: AUTHOR, 116: RIGHTS, 55: b"20190504", 60: b"101112+0200", 90: b"SECRET"}
+        iptc = b"".join(struct.pack(">BBBH", 28, 2, key, len(v)) + v for key, v in fields.items())
+        block = b"Photoshop 3.0\08BIM\4\4\0\0" + struct.pack(">I", len(iptc)) + iptc
+        picture.save(path, "JPEG")
+        path.write_bytes(b"\xff\xd8" + segment(0xED, block) + path.read_bytes()[2:])
+    else:
+        texts = PngImagePlugin.PngInfo()
+        for key, text in {"Author": AUTHOR, "Copyright": RIGHTS, "Creation Time": TAKEN}.items():
+            texts.add_itxt(key, text.decode())
+        picture.save(path, "PNG", pnginfo=texts)
+    for copy in both_copies(path):
+        assert credits_of(copy) == [AUTHOR, RIGHTS, TAKEN] and b"SECRET" not in copy
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_blocks": 1}])
+def test_a_jpeg_left_alone_keeps_its_data_bit_for_bit(mode, options):
+    noise = np.random.default_rng(0).integers(0, 256, (40, 56, 3), np.uint8)
+    picture, plain = Image.fromarray(noise).convert(mode), io.BytesIO()
+    picture.save(plain, "JPEG", quality=70, dpi=(300, 300), **options)
+    plain = plain.getvalue()
+    thumbnail = segment(0xE0, b"JFXX\0\x10\xff\xd8SECRET\xff\xd9")
+    notes = segment(0xE1, camera_exif(6)) + thumbnail + segment(0xFE, b"SECRET comment")
+    original = open_image(io.BytesIO(plain[:2] + notes + plain[2:] + b"SECRET video\xff\xd9"))
+    copy = encode_copy(original.pixels, original)
+    assert copy.endswith(plain[plain.index(b"\xff\xdb") :]) and b"SECRET" not in copy
+    np.testing.assert_array_equal(open_image(io.BytesIO(copy)).pixels, original.pixels)
+    assert (
+        original.pixels.shape[:2] == (56, 40) and Image.open(io.BytesIO(copy)).info["dpi"][0] == 300
+    )
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA"])
+def test_a_lossy_webp_left_alone_keeps_its_pixels(tmp_path, mode):
+    picture = Image.fromarray(np.dstack([COLOUR, GREY])).convert(mode)
+    picture.save(tmp_path / "a.webp", quality=60, exif=camera_exif(8), icc_profile=PROFILE)
+    original = open_image(tmp_path / "a.webp")
+    copy = open_image(io.BytesIO(encode_copy(original.pixels, original)))
+    np.testing.assert_array_equal(
+        copy.with_alpha(copy.pixels), original.with_alpha(original.pixels)
+    )
+    assert copy.info["icc_profile"] == PROFILE
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"quality": 55, "subsampling": 2},
+        {"quality": 99, "subsampling": 0},
+        {"qtables": [[step] * 64 for step in (3, 5, 7)], "subsampling": 1},
+    ],
+)
+def test_an_edited_jpeg_keeps_its_quality_and_subsampling(tmp_path, options):
+    Image.fromarray(COLOUR).save(tmp_path / "a.jpg", **options)
+    original, copy = Image.open(tmp_path / "a.jpg"), both_copies(tmp_path / "a.jpg")[1]
+    copy = Image.open(io.BytesIO(copy))
+    assert (copy.quantization, copy.layer) == (original.quantization, original.layer)
+    assert JpegImagePlugin.get_sampling(copy) == options["subsampling"]
+
+
+@pytest.mark.filterwarnings("ignore:Truncated")
+def test_flawed_metadata_cost_no_copy(tmp_path):
+    Image.fromarray(COLOUR).save(tmp_path / "a.jpg", xmp=b"<broken", exif=camera_exif()[:40])
+    dimmed_copy(tmp_path / "a.jpg", 0.02)
