@@ -69,7 +69,7 @@ def _from_exif(file: ImageFile) -> Credits:
 
 
 def _from_xmp(file: ImageFile) -> Credits:
-    texts = {}
+    texts: dict[Tag, str] = {}
     for element in ElementTree.fromstring(file.info.get("xmp", b"<none/>").strip(b"\0 ")).iter():
         texts |= {_XMP[name]: text for name, text in element.items() if name in _XMP}
         if element.tag in _XMP:

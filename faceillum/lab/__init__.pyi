@@ -1,3 +1,4 @@
+from .exercises import checking as checking
 from .notebook import Run as Run
 from .overlays import with_heads as with_heads
 from .parameters import as_path as as_path

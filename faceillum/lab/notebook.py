@@ -196,7 +196,7 @@ class Run:
         target = f"tables/{self.number}_{name}{suffix}.csv"
         of_photographs = "file" in saved.columns and not source
         if not of_photographs:
-            label = source or (self._data_name() if from_data else "none")
+            label = source or (self._source() if from_data else "none")
             saved.insert(saved.shape[1], "data", label, allow_duplicates=True)
         with self.file(target) as path:
             write_table(saved, path)
@@ -204,10 +204,15 @@ class Run:
             self._say_failures(saved, target)
         return table
 
-    def _data_name(self) -> str:
+    @property
+    def data_name(self) -> str:
+        """Of the loaded set, even while the built-in people stand in for it."""
+        return split_mark(self._data)[0].resolve().name if self._data else SYNTHETIC
+
+    def _source(self) -> str:
         if self.synthetic:
             return SYNTHETIC
-        return split_mark(self._data)[0].resolve().name if self._data else "see the notebook"
+        return self.data_name if self._data else "see the notebook"
 
     def _say_failures(self, table: pd.DataFrame, target: str) -> None:
         wrong = table["error"].fillna("") != ""

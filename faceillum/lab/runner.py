@@ -51,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     # A value such as "-45,20" is not an option.
     running._negative_number_matcher = re.compile(r"-\.?\d")
 
-    copying = commands.add_parser("copy", help="copy the notebooks into a folder")
+    copying = commands.add_parser("copy", help="copy the notebooks and the manual into a folder")
     copying.set_defaults(action=_copy)
     copying.add_argument("folder", type=Path)
 

@@ -74,7 +74,9 @@ def _wrong_order(values: np.ndarray, lit: np.ndarray, lights: np.ndarray) -> str
 def _misfit(values: np.ndarray, lit: np.ndarray, lights: np.ndarray | None) -> float:
     """The median relative error of Lambert's law, with free strengths or, for None, free lights."""
     level = values.mean(0) + 1e-6
-    found = np.linalg.svd(values / level, full_matrices=False)[0][:, :3] if lights is None else lights
+    found = (
+        np.linalg.svd(values / level, full_matrices=False)[0][:, :3] if lights is None else lights
+    )
     weights = lit
     for _ in range(8 if lights is None else 3):
         field = least_squares(values, weights, found)

@@ -2,6 +2,12 @@ from .capture import Inspection as Inspection
 from .capture import open_capture as open_capture
 from .capture import write_capture as write_capture
 from .matching import Matcher as Matcher
+from .own_data import level_heads as level_heads
+from .own_data import open_rig as open_rig
+from .own_data import show_compensated as show_compensated
+from .own_data import show_identities as show_identities
+from .own_data import show_lights as show_lights
+from .own_data import show_yaws as show_yaws
 from .photos import compensate_photos as compensate_photos
 from .photos import identity_table as identity_table
 from .photos import light_table as light_table

@@ -90,7 +90,7 @@ def test_edited_notebooks_are_never_overwritten(tmp_path):
     with pytest.raises(SystemExit, match="would be overwritten"):
         main(["run", "01", "--out", str(tmp_path)])
     assert (tmp_path / "01_cone.ipynb").read_text() == "my work"
-    assert sorted(contents(tmp_path)) == [file.name for file in notebooks()]
+    assert sorted(one.name for one in tmp_path.glob("*.ipynb")) == [one.name for one in notebooks()]
 
 
 def test_models_names_their_folder(capsys):
