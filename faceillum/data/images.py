@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+import math
 import re
 import struct
 from collections.abc import Iterable, Iterator
@@ -131,6 +132,21 @@ def open_image(source: Source) -> ImageFile:
         return replace(file, pixels=np.ascontiguousarray(samples(file.pixels)))
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
+
+
+def pixel_count(path: str | Path) -> int:
+    """Width times height, from the header alone. It fails as `open_image` would."""
+    import tifffile
+
+    with failures_named(Path(path).name):
+        if Path(path).exists() and not Path(path).is_file():
+            raise Refusal("is not a file")
+        with open(path, "rb") as stream:
+            if stream.read(4) not in _TIFF_STARTS:
+                return math.prod(open_header(stream).size)
+        with tifffile.TiffFile(path) as tiff:
+            pages: list[Any] = list(tiff.pages)
+            return max(page.imagewidth * page.imagelength for page in pages)
 
 
 def _decode(stream: IO[bytes], name: str) -> ImageFile:

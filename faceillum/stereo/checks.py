@@ -27,8 +27,8 @@ _OUTLIER, _EXACT = 0.1, 0.005  # misfits, in shares of a pixel's mean
 
 _AVERTED = 60  # degrees between the camera and the mean normal
 _STEEP = 0.3  # n.z, under which slopes are noise
-_CURVED = 0.15  # a pixel's lesser curvature over its greater: paint only tilts normals one way
-_LESS_CURL = 1.5  # true lights have 1.5 to 20 times less than wrong ones, and a plane's all alike
+_SHAPED = 0.15  # of the pixels: where fewer show more shape than paint, the object is flat
+_LESS_CURL = 1.4  # true lights have 1.5 to 20 times less than wrong ones
 _TURNS = np.radians([0, *range(20, 161, 5)])  # a rig that is askew by less is left alone
 _INWARD, _UNDECIDED = -0.4, 0.15  # the outline's mean outward tilt; a ball's is 0.9
 _FEWEST_SHADOWS, _SHADOWS_AGREE = 20, 0.8  # values; and the share of them
@@ -59,11 +59,13 @@ def _wrong_order(values: np.ndarray, lit: np.ndarray, lights: np.ndarray) -> str
     stated = _misfit(values, lit, lights)
     others = {cure: _misfit(values, lit, one) for cure, one in reorderings(lights).items()}
     cure = min(others, key=others.__getitem__)
-    if stated > _BETTER_ORDER * others[cure] and others[cure] < _WORSE_THAN_FREE * (
-        _misfit(values, lit, None)
-    ):
+    out_of_order = stated > _BETTER_ORDER * others[cure]
+    if not out_of_order and stated < _UNEXPLAINED:
+        return ""
+    bearable = _WORSE_THAN_FREE * _misfit(values, lit, None)
+    if out_of_order and others[cure] < bearable:
         return f"the lights are not in the photographs' order. They fit {cure}"
-    if stated > _UNEXPLAINED and stated > _WORSE_THAN_FREE * _misfit(values, lit, None):
+    if stated > max(_UNEXPLAINED, bearable):
         return (
             "the lights do not fit the photographs. Check that each is listed with its own "
             "photograph, and that elevation is measured from the horizontal, in degrees"
@@ -74,10 +76,9 @@ def _wrong_order(values: np.ndarray, lit: np.ndarray, lights: np.ndarray) -> str
 def _misfit(values: np.ndarray, lit: np.ndarray, lights: np.ndarray | None) -> float:
     """The median relative error of Lambert's law, with free strengths or, for None, free lights."""
     level = values.mean(0) + 1e-6
-    found = (
-        np.linalg.svd(values / level, full_matrices=False)[0][:, :3] if lights is None else lights
-    )
-    weights = lit
+    weights, found = lit, lights
+    if found is None:
+        found = np.linalg.svd(values / level, full_matrices=False)[0][:, :3]
     for _ in range(8 if lights is None else 3):
         field = least_squares(values, weights, found)
         if lights is None:
@@ -97,7 +98,7 @@ def _wrong_axes(
     """Any rotation or reflection of the lights does the same to albedo * normal, the `field`."""
     normals = unit(field + 1e-12)
     change = _to_face_the_camera(normals[mask].mean(0))
-    change = _to_lose_curl(normals @ change.T, mask) @ change
+    change = _to_lose_curl(field @ change.T, mask) @ change
     inside_out = np.diag([-1, -1, 1]) @ change  # the same shading, on the surface's mould
     outward = _outward(normals @ change.T, mask) * (-1 if hollow else 1)
     if np.allclose(change, np.eye(3)):
@@ -123,8 +124,9 @@ def _to_face_the_camera(mean_normal: np.ndarray) -> np.ndarray:
     return change
 
 
-def _to_lose_curl(normals: np.ndarray, mask: np.ndarray) -> np.ndarray:
+def _to_lose_curl(field: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The turn or reflection (3, 3) about z after which slopes p and q best keep p_y = q_x."""
+    normals, albedo = unit(field + 1e-12), np.linalg.norm(field, axis=-1) + 1e-12
     facing = np.maximum(normals[..., 2], _STEEP)
     p, q = (blur((normals[..., axis] / facing).astype(np.float32), 1) for axis in (0, 1))
     usable = ndimage.binary_erosion(mask & (facing > _STEEP), iterations=2)
@@ -132,13 +134,15 @@ def _to_lose_curl(normals: np.ndarray, mask: np.ndarray) -> np.ndarray:
         return np.eye(3)
     (p_down, p_x), (q_down, q_x) = ([one[usable] for one in np.gradient(s)] for s in (p, q))
     p_y, q_y = -p_down, -q_down
-    curved = np.abs(p_x * q_y - p_y * q_x) > _CURVED * (p_x**2 + p_y**2 + q_x**2 + q_y**2)
-    if curved.sum() < _FEWEST_PIXELS:
+    # Through gloss and room light, paint tilts the normals a little, and that has curl.
+    paint = np.hypot(*np.gradient(blur(np.log(albedo, dtype=np.float32), 1)))[usable]
+    shaped = p_x**2 + p_y**2 + q_x**2 + q_y**2 > paint**2
+    if shaped.mean() < _SHAPED:
         return np.eye(3)
     cosines, sines = np.cos(_TURNS)[:, None], np.sin(_TURNS)[:, None]
     curls = [
-        np.median(np.abs(cosines * across[curved] - sines * along[curved]), axis=1)
-        for across, along in ((p_y - q_x, p_x + q_y), (p_y + q_x, p_x - q_y))  # as given; y flipped
+        np.median(np.abs(cosines * across[shaped] - sines * along[shaped]), axis=1)
+        for across, along in ((p_y - q_x, p_x + q_y), (p_y + q_x, p_x - q_y))  # as is; y reversed
     ]
     mirrored, turn = np.unravel_index(np.argmin(curls), np.shape(curls))
     if curls[0][0] < _LESS_CURL * curls[mirrored][turn] + 1e-4:

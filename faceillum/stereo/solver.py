@@ -7,25 +7,30 @@ materials and the lamps' strengths. Then every pixel is fitted, and the normals 
 """
 
 import dataclasses
+import warnings
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core.arrays import to_gray
-from ..core.directions import FRONTAL, angle_between, as_lights, coplanar
+from ..core.directions import FRONTAL, angle_between, as_lights, coplanar, direction
 from ..core.parallel import each
 from ..core.warps import resize
 from ..shading.surfaces import Surface
+from .checks import why_not_these_lights
 from .face_priors import is_face
 from .heights import integrate, integrate_capped
 from .lambertian import LambertianFit, least_squares, matte_weights, steady
 from .materials import Learnt, learn
 from .palettes import Pixels
 from .photographs import Photographs, as_mask, sample_of
+from .reflectance import predict
 
 # Where no lamp's n.l reaches 0.7, albedo may pass that of the sample's well-lit pixels by a fifth.
 _WELL_LIT, _UNSAMPLED = 0.7, 1.2
+_COLOUR_LAMP = direction([45], 0).astype(np.float32)  # as in colorimetry's 45°/0° geometry
 
 # What is assumed of an aligned face, and of nothing else.
 _NARROW = 20  # degrees: among lights this frontal, gloss or a stronger flash looks like a tilt
@@ -39,41 +44,105 @@ Solver = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[np.ndarray, np.nda
 
 
 def photometric_stereo(
-    images: Iterable[ArrayLike], lights: ArrayLike, mask: ArrayLike | None = None
+    images: Iterable[ArrayLike],
+    lights: ArrayLike,
+    mask: ArrayLike | None = None,
+    hollow: bool = False,
 ) -> Surface:
-    """The surface that linear photographs show, each under one distant light.
+    """Recover an object's normals, albedo and height from photographs under known lights.
 
-    Images are grey or RGB; integer ones are not copied. A light's length is its strength. Without
-    a `mask`, a black background is left out. Highlights, shadows, clipping, drift and uneven lamps
-    are allowed for. See docs/capture.md.
+    Highlights, shadows, clipping, drift and uneven lamps are allowed for. See docs/capture.md.
+
+    Parameters
+    ----------
+    images : (N, H, W) or (N, H, W, 3) array, or a list of images
+        Linear photographs from one camera, each under one distant lamp. Integers are not copied.
+    lights : (N, 3) array
+        Vectors toward the lamps: x right, y up, z to the camera. A length is a strength.
+        At least three, not all in one plane.
+    mask : (H, W) array, optional
+        White, or True, on the object. Without one, a black backdrop is left out.
+    hollow : bool
+        Says that the object's outline faces inward, as a bowl's does. Shading alone cannot tell
+        that from lights with both x and y reversed.
+
+    Returns
+    -------
+    Surface
+
+    Warns
+    -----
+    UserWarning
+        If the lights cannot be those of the photographs, naming the axes or the order that fit.
+
+    References
+    ----------
+    .. [1] R. Woodham, "Photometric method for determining surface orientation from multiple
+           images", Optical Engineering 19(1), 1980.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> faces = fi.load_faces()
+    >>> one = faces[faces.subsets == 1].of(faces.names[0])
+    >>> fi.photometric_stereo(one.images, one.lights).normals.shape
+    (192, 168, 3)
     """
-    return _recover(images, lights, mask)[0]
+    scene = _Scene.of(images, lights, mask)
+    if fault := scene.fault(hollow):
+        warnings.warn(f"The surface will be wrong: {fault}.", stacklevel=2)
+    return _recover(scene)
+
+
+def check_lights(
+    images: Iterable[ArrayLike], lights: ArrayLike, mask: ArrayLike | None, hollow: bool = False
+) -> None:
+    """Raise as a ValueError what `photometric_stereo` would only warn of."""
+    if fault := _Scene.of(images, lights, mask).fault(hollow):
+        raise ValueError(fault)
 
 
 def face_surface(images: Iterable[ArrayLike], lights: ArrayLike) -> Surface:
     """`photometric_stereo`; on a face, albedo far above the median is gloss, and is capped."""
-    surface, face = _recover(images, lights, None)
-    if not face:
+    scene = _Scene.of(images, lights, None)
+    surface = _recover(scene)
+    if not scene.face:
         return surface
     brightest = _BRIGHTEST_SKIN * np.median(surface.albedo[surface.albedo > 0])
     return dataclasses.replace(surface, albedo=np.minimum(surface.albedo, brightest))
 
 
-def _recover(
-    images: Iterable[ArrayLike], lights: ArrayLike, mask: ArrayLike | None
-) -> tuple[Surface, bool]:
-    """The surface, and whether it is an aligned face."""
-    photos = Photographs(images)
-    vectors = _checked_lights(lights, len(photos))
-    small = photos.small()
-    face = is_face(small, vectors)
-    if mask is not None:
-        inside = as_mask(mask, photos.shape)
-    else:
-        inside = np.ones(photos.shape, bool) if face else photos.foreground()
+class _Scene(NamedTuple):
+    """Checked input, with small grey copies, and whether they show an aligned face."""
 
+    photos: Photographs
+    lights: np.ndarray
+    mask: np.ndarray
+    small: np.ndarray
+    small_mask: np.ndarray
+    face: bool
+
+    @classmethod
+    def of(cls, images: Iterable[ArrayLike], lights: ArrayLike, mask: ArrayLike | None) -> "_Scene":
+        photos = Photographs(images)
+        vectors = _checked_lights(lights, len(photos))
+        small = photos.small()
+        face = is_face(small, vectors)
+        if mask is not None:
+            inside = as_mask(mask, photos.shape)
+        else:
+            inside = np.ones(photos.shape, bool) if face else photos.foreground()
+        small_mask = resize(inside.astype(np.float32), small.shape[1:]) > 0
+        return cls(photos, vectors, inside, small, small_mask, face)
+
+    def fault(self, hollow: bool) -> str:
+        white = self.photos.white
+        return why_not_these_lights(self.small, self.lights, self.small_mask, white, hollow)
+
+
+def _recover(scene: _Scene) -> Surface:
+    photos, vectors, inside, small, small_mask, face = scene
     narrow = face and angle_between(vectors, FRONTAL).max() < _NARROW
-    small_mask = resize(inside.astype(np.float32), small.shape[1:]) > 0
     fit = LambertianFit(small, vectors, small_mask, photos.white)
     if len(photos) > 3:  # three lights fit any photographs, so they cannot reveal drift
         fit, drifts = steady(fit, face, level=narrow)
@@ -89,7 +158,7 @@ def _recover(
         del albedo, normals, colour
         pull = 1e-6 + (fit.noise / _ROUGHNESS) ** 2
         albedo, normals, colour = _solve(photos, inside, _matte_solver(fit.lights, height, pull))
-    return Surface(albedo, normals, height, None if whole else inside, colour), face
+    return Surface(albedo, normals, height, None if whole else inside, colour)
 
 
 def _checked_lights(lights: ArrayLike, count: int) -> np.ndarray:
@@ -144,6 +213,7 @@ def _glossy_solver(photos: Photographs, lights: np.ndarray, mask: np.ndarray) ->
         diffuse = fit.states[:3] * np.maximum(1 - fit.states[3], 1e-3)
         # A highlight has the lamp's colour, so colour comes from the values that have least of it.
         matte_share = np.clip((palette.lights @ diffuse) / (pixels.values + 1e-6), 1e-3, 1)
+        diffuse = fit.states[:3] * _albedo_share(fit.states)
         # A cast shadow's edge can pass for a very bright surface that every lamp only grazes.
         believable = np.maximum(ceiling / pixels.level, pixels.values.max(0) / _WELL_LIT)
         diffuse *= np.minimum(1, believable / np.linalg.norm(diffuse, axis=0))
@@ -155,6 +225,17 @@ def _glossy_solver(photos: Photographs, lights: np.ndarray, mask: np.ndarray) ->
     if (well_lit := (field @ palette.lights.T).max(1) > _WELL_LIT * albedo).any():
         ceiling = _UNSAMPLED * float(np.quantile(albedo[well_lit], 0.99))
     return solve
+
+
+def _albedo_share(states: np.ndarray) -> np.ndarray:
+    """The share of each pixel's brightness A that shows head-on, under a lamp 45 degrees aside.
+
+    Materials that look alike can divide their light differently between the diffuse part and a
+    broad lobe. The diffuse part alone would jump wherever neighbours chose different ones.
+    """
+    head_on = states.copy()
+    head_on[:3] = FRONTAL[:, None]
+    return np.maximum(predict(head_on, _COLOUR_LAMP)[0] / _COLOUR_LAMP[0, 2], 1e-3)
 
 
 def _matte_solver(

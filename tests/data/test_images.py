@@ -14,7 +14,7 @@ from PIL import Image, ImageOps, PngImagePlugin
 
 import faceillum as fi
 from faceillum.data import read_images, read_probe
-from faceillum.data.images import open_image
+from faceillum.data.images import open_image, pixel_count
 
 from ..conftest import save
 from .samples import COLOUR, DEEP, GREY
@@ -294,3 +294,8 @@ def test_awkward_files_from_other_programs(real_data):
     assert len(fi.find_portraits(fi.read_image(folder / "cutout_hidden_face.png"))) == 1
     with pytest.raises(ValueError, match="HDR tones"):
         fi.read_image(folder / "pq.hif")
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.tif", "a.heic"])
+def test_the_pixels_are_counted_from_the_header(tmp_path, name):
+    assert pixel_count(save(tmp_path / name, COLOUR / 255)) == GREY.size
