@@ -11,10 +11,10 @@ from matplotlib.font_manager import findfont
 from PIL import Image, ImageDraw, ImageFont
 
 from ..core.arrays import to_float
-from ..core.warps import resize
+from ..core.directions import direction
+from ..core.warps import part_to_warp, resize
 from ..lab.overlays import with_heads
 from ..portraits.portrait import Portrait
-from ..portraits.relighting.stage import cut_out
 from ..shading.lighting import as_lighting
 from .batches import Row
 from .findings import Face, Refused
@@ -23,12 +23,16 @@ CARDS_A_SHEET = 12
 _SIDE, _MARGIN, _LINE = 170, 8, 17  # pixels: a picture, the space around it, a line of text
 _WIDTH = 4 * (_SIDE + _MARGIN) + _MARGIN
 _LETTERS_A_LINE = 92
+_OUTSIDE = 0.5  # the grey of what lies beyond the photograph
+_ASIDE = np.sin(np.radians(20))  # a light nearer than this to the middle is not named as aside
+_BOX_COLOUR = "#ffe066"
 
 
 def closeup(face: Face, image: np.ndarray, size: int = _SIDE) -> np.ndarray:
     """The square around a face in its photograph, or in an edit of that, as float RGB."""
     if isinstance(face, Portrait):
-        square = to_float(cut_out(image, face.window.matrix(size), size))
+        part, matrix = part_to_warp(image, face.window.matrix(size), (size, size))
+        square = cv2.warpAffine(to_float(part), matrix, (size, size), borderValue=[_OUTSIDE] * 3)
     else:
         rows, columns = (max(1, size * side // max(image.shape[:2])) for side in image.shape[:2])
         square = np.ones((size, size, *image.shape[2:]), np.float32)
@@ -37,40 +41,70 @@ def closeup(face: Face, image: np.ndarray, size: int = _SIDE) -> np.ndarray:
     return square if square.ndim == 3 else np.dstack([square] * 3)
 
 
-def _light_ball(face: Face) -> np.ndarray:
+def _light_ball(face: Face, size: int) -> np.ndarray:
     """A matte ball in the light that the table gives."""
     share = float(np.clip(face.directionality, 0.01, 1))
-    return as_lighting(face.light, ambient=(1 - share) / share / 4, softness=0).ball(_SIDE)
+    return as_lighting(face.light, ambient=(1 - share) / share / 4, softness=0).ball(size)
 
 
-def panels(face: Face | Refused, after: np.ndarray | None, label: str) -> dict[str, np.ndarray]:
+def panels(
+    face: Face | Refused, after: np.ndarray | None, label: str, size: int = _SIDE
+) -> dict[str, np.ndarray]:
     """The pictures of a card, by caption."""
     if isinstance(face, Refused):
-        return {"as it is": closeup(face.guess, face.guess.photo)}
-    before = closeup(face, face.photo)
+        return {"as it is": closeup(face.guess, face.guess.photo, size)}
     shown = {}
     if isinstance(face, Portrait):
-        near = face.closeup(_SIDE)
-        shown["fitted head"] = with_heads(near.photo, [near], side=_SIDE)
-    shown |= {"main light": _light_ball(face), "before": before}
-    return shown if after is None else shown | {label: closeup(face, after)}
+        near = face.closeup(size)
+        shown["fitted head"] = with_heads(near.photo, [near], side=size)
+    shown |= {"main light": _light_ball(face, size), "before": closeup(face, face.photo, size)}
+    return shown if after is None else shown | {label: closeup(face, after, size)}
+
+
+def whence(azimuth: float, elevation: float) -> str:
+    """A light's direction in words, such as "the upper left". Left and right are the picture's."""
+    right, up, front = direction(azimuth, elevation)
+    side = "right" if right > _ASIDE else "left" if right < -_ASIDE else ""
+    height = "upper" if up > _ASIDE else "lower" if up < -_ASIDE else ""
+    if side:
+        place = f"the {height} {side}" if height else f"the {side}"
+    else:
+        place = {"upper": "above", "lower": "below", "": ""}[height]
+    if front < -_ASIDE:
+        return f"{place} and behind" if place else "behind"
+    return place or "the front"
 
 
 def sentences(row: Row) -> list[str]:
     """A row of the table in words."""
     lines = [row["file"] + (f", face {row['face']}" if "face" in row else "")]
+    if "azimuth" in row:
+        azimuth, elevation = round(row["azimuth"]), round(row["elevation"])
+        light = f"from {whence(azimuth, elevation)}: azimuth {azimuth}°, elevation {elevation}°"
+        light = "diffuse, from no one direction" if row["diffuse"] else light
+        lines.append(f"The light is {light} (directionality {row['directionality']:.2f}).")
+    if "unevenness" in row:
+        lines.append(f"Unevenness: {row['unevenness']:.1f} stops.")
     if "yaw" in row:
         yaw, pitch, roll = (round(row[name]) for name in ("yaw", "pitch", "roll"))
         lines.append(f"Pose: yaw {yaw}°, pitch {pitch}°, roll {roll}°.")
-    if "azimuth" in row:
-        angles = f"azimuth {round(row['azimuth'])}°, elevation {round(row['elevation'])}°"
-        light = "diffuse" if row["diffuse"] else angles
-        lines.append(f"Light: {light} (directionality {row['directionality']:.2f}).")
     if "person" in row:
         lines.append(f"Best match: {row['person']} (score {row['score']:z.2f}).")
     if note := row.get("note"):
         lines.append(f"{note[0].upper()}{note[1:]}.")
     return lines + ([f"Failed: {row['error']}"] if row.get("error") else [])
+
+
+def with_boxes(picture: np.ndarray, boxes: Sequence[np.ndarray]) -> np.ndarray:
+    """An RGB picture in 0..1 with these boxes (left, top, right, bottom), numbered from 1."""
+    page = Image.fromarray(cv2.convertScaleAbs(picture, alpha=255))
+    pen, font = ImageDraw.Draw(page), ImageFont.truetype(_font_file(), 22)
+    for box in boxes:
+        pen.rectangle(box.tolist(), outline=_BOX_COLOUR, width=2)
+    for number, (left, top, _, _) in enumerate(boxes, 1):
+        place = max(left, 0) + 2, max(top - font.size - 4, 0)
+        pen.text(place, str(number), _BOX_COLOUR, font, stroke_width=3, stroke_fill="black")
+    return to_float(np.asarray(page))
 
 
 @functools.cache
