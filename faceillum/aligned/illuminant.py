@@ -20,7 +20,28 @@ DIFFUSE_BELOW = 0.3  # the directionality under which light is called diffuse
 
 
 class LightEstimator(Learned):
-    """The main light on aligned faces."""
+    """Finds the main light on aligned faces: `estimate_light(image, aligned=True)`.
+
+    Parameters
+    ----------
+    coefficients : dict of arrays, optional
+        Those of another `LightEstimator`. By default the shipped ones; `fit` and `load` give
+        others.
+
+    References
+    ----------
+    R. Brunelli, "Estimation of Pose and Illuminant Direction for Face Processing", Image and Vision
+    Computing, 1997, for learning the light from synthesised examples.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> from faceillum.shading import head
+    >>> face = fi.render(head(1), fi.direction(40, 20))[0]
+    >>> light, directionality = fi.LightEstimator().estimate(face)
+    >>> [int(round(angle, -1)) for angle in fi.angles(light)], round(directionality, 1)
+    ([40, 20], 1.0)
+    """
 
     file = "illuminant.npz"
 

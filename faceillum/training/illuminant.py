@@ -1,7 +1,8 @@
 """Learning the light's direction, from a few real people and thousands of rendered ones.
 
 The photographs teach what skin and flashes look like. The rendered heads teach what differs from
-one person to the next, so that a deep brow is not mistaken for a high lamp.
+one person to the next, so that a deep brow is not mistaken for a high lamp. Every label is
+the lamp's true direction.
 """
 
 import functools
@@ -27,8 +28,9 @@ from ..core.filters import blur
 from ..core.parallel import each
 from ..core.warps import resize, sample
 from ..data.faces import Faces
-from ..shading.heads import SKINS, Part, crop_placement, head_model, mannequin, see
+from ..shading.heads import SKINS, Part, crop_placement, head, head_model, mannequin, see
 from ..shading.poses import Placement, Pose
+from ..shading.rendering import render
 from . import studio
 from .networks import compact, fit_network, require_enough
 from .studio import Example
@@ -37,10 +39,9 @@ _AXES, _LAYERS = 192, (256, 128)
 _PASSES, _AVERAGED = 16, 10
 _KEYS = 20  # photographs of each rendered head
 _EVERYDAY = 0.25  # of the examples have room light, a disguise and another camera
-# Trained on renders alone, the network reads Yale B's flashes this many degrees below their
-# labels. The rendered lamps' labels are raised to agree with the measured ones.
-_RAISED = Pose(pitch=6).rotation
-_RENDERED = 3  # the value of the input that marks a render
+_MADE_UP = 3  # the value of the input that marks a made-up photograph
+_PLAIN = 8  # for this many made-up sitters, one head is shown just as `render` draws it
+_FIRST_SEED = 10**6  # of those heads, so that none is a built-in person
 _EYE_ROW, _MOUTH_ROW = (LANDMARKS[[0, 3], 1] - 0.5) / 2  # in `SHAPE`
 
 
@@ -89,8 +90,8 @@ def learn_light(faces: Faces, heads: int, copies: int, seed: int) -> Coefficient
     if heads < 0 or copies * len(faces) + _KEYS * heads <= _AXES:
         raise ValueError(f"{heads} heads and {copies} copies are too few examples to learn from")
 
-    # A further input marks the renders. What sets them apart from real ones then goes into
-    # its weights, which are dropped, and not into the reading of the face.
+    # Real faces look lit from a few degrees lower than made-up ones. A further input marks the
+    # latter, so that the difference goes into its weights, which are dropped.
     def photographed(number: int) -> Batch:
         random = np.random.default_rng([seed, 0, number])
         examples = altered(faces.of(faces.names[number]), copies, random)
@@ -98,9 +99,14 @@ def learn_light(faces: Faces, heads: int, copies: int, seed: int) -> Coefficient
 
     def rendered(number: int) -> Batch:
         examples = _rendered_crops(np.random.default_rng([seed, 1, number]))
-        return tabulate((example, np.array([0, _RENDERED])) for example in examples)
+        return tabulate((example, np.array([0, _MADE_UP])) for example in examples)
+
+    def plain(number: int) -> Batch:
+        examples = _plain_renders(np.random.default_rng([seed, 2, number]))
+        return tabulate((example, np.array([0, 0])) for example in examples)
 
     tables = each(photographed, range(len(faces.names)), local=True)
+    tables += each(plain, range(heads // _PLAIN), local=True)
     tables += each(rendered, range(heads), "Rendering heads", local=True)
     coefficients = learn_from(tables, seed)
     coefficients["layer0"] = np.delete(coefficients["layer0"], [_AXES, _AXES + 1], axis=0)
@@ -153,6 +159,14 @@ def _relief() -> np.ndarray:
     return (height - eye - (mouth - eye) * down).astype(np.float32)
 
 
+def _plain_renders(random: np.random.Generator) -> Iterator[Example]:
+    """A matte head with black shadows and no camera, such as users draw with `render`."""
+    lamps = studio.random_lamps(_KEYS, random)[:_KEYS]
+    surface = head(int(random.integers(_FIRST_SEED, 10**9)))
+    for image, lamp in zip(render(surface, lamps), lamps):
+        yield Example(resize(image, SHAPE), lamp, 1.0)
+
+
 def _rendered_crops(random: np.random.Generator) -> Iterator[Example]:
     """A made-up person who faces the camera, cropped by the eyes and the mouth as Yale B is."""
     model = head_model()
@@ -177,4 +191,4 @@ def _rendered_crops(random: np.random.Generator) -> Iterator[Example]:
         example = sitting.photograph(key, random_share(random) if everyday else 1)
         wobble = np.dstack([smooth_noise(SHAPE, 5, random) for _ in "xy"])
         image = _recorded(sample(example.image, places + 0.8 * wobble), everyday, random)
-        yield Example(image, _RAISED @ example.light, example.directionality)
+        yield example._replace(image=image)

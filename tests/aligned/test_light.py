@@ -6,6 +6,7 @@ import faceillum as fi
 from faceillum.aligned import room_light
 from faceillum.aligned.light_features import SHAPE, light_features
 from faceillum.core import FRONTAL, angle_between, resize, sphere
+from faceillum.shading import head
 from faceillum.training import studio
 
 
@@ -14,6 +15,15 @@ def test_lamps_are_found(faces):
     lights, shares = zip(*map(fi.LightEstimator().estimate, some.images))
     assert angle_between(lights, some.lights).mean() < 8
     assert np.median(shares) > 0.85
+
+
+def test_it_inverts_the_renderer(faces):
+    lights = faces.of(faces.names[0]).lights[faces.of(faces.names[0]).subsets < 5]
+    images = np.concatenate([fi.render(head(seed), lights) for seed in range(1, 11)])
+    found = np.array([fi.estimate_light(image, aligned=True) for image in images])
+    truth = np.tile(lights, (10, 1))
+    assert angle_between(found, truth).mean() < 2
+    assert abs(np.mean(fi.angles(found)[1] - fi.angles(truth)[1])) < 0.7
 
 
 def test_a_mirror_image_has_the_mirrored_light(faces):
