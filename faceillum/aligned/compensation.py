@@ -1,8 +1,8 @@
-"""Lighting an aligned face from the front, by regression on its local contrast (notebook 07).
+"""Lighting an aligned face from the front, and keeping it the same person (notebook 07).
 
-A small network predicts each pixel of the frontally lit face from the photograph's contrast there
-at several scales, the same at the mirror-image pixel, and the contrast that an average face has
-under the same light. Detail in full shadow is therefore inferred, not recovered.
+The result is a product of two images. A small network predicts the frontally lit face, but draws
+everyone toward the average. The self-quotient, the photograph over its own blur, holds what is the
+person's own, but also the shadows' edges. So those edges fade, and do not vanish.
 """
 
 from typing import Self
@@ -12,17 +12,17 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import require_light, require_within, to_float, to_gray
 from ..core.crop import FACE_SHAPE
-from ..core.directions import FRONTAL, angle_between
 from ..core.filters import blur
 from ..core.warps import resize
 from ..data.faces import Faces
-from .frontal_regression import regress, split
-from .illuminant import LightEstimator
+from .frontal_regression import regress
+from .illuminant import DIFFUSE_BELOW, LightEstimator
 from .learned import Coefficients, Learned
 
-_DIRECTIONAL = (0.25, 0.6)  # directionalities between which a face comes to need correcting
-_OBLIQUE = (10, 30)  # degrees from the camera between which a light comes to count as side light
-_KEPT = 0.3  # share of a well-lit face that bypasses the network
+_DIRECTIONAL = (DIFFUSE_BELOW, 0.6)  # directionalities over which a face comes to need correcting
+_SCALE = 10  # pixels: coarser shading is taken for light, and finer for the face
+_DARK = 0.05  # of the face's brightness joins every pixel, so that a shadow's noise stays small
+_CONTRAST = 0.4  # the power of each of the two images; 0.5 is their geometric mean
 _BORROWED = 0.3  # of added brightness takes the lit skin's colour, since a shadow's own is noisy
 
 
@@ -32,7 +32,32 @@ def compensate_aligned(image: ArrayLike, strength: float = 1) -> np.ndarray:
 
 
 class Compensator(Learned):
-    """The relighting network, and the light estimator that says how much of it a face needs."""
+    """Evens out the light on aligned faces, for matching: `compensate(image, aligned=True)`.
+
+    A frontally lit face loses some contrast too, so treat the gallery and the probes alike. A
+    diffusely lit one is left alone.
+
+    Parameters
+    ----------
+    coefficients : dict of arrays, optional
+        Those of another `Compensator`. By default the shipped ones; `fit` and `load` give others.
+    light : LightEstimator, optional
+        Says how directional a face's light is, and so how much of the change it needs.
+
+    References
+    ----------
+    H. Wang, S. Z. Li and Y. Wang, "Face Recognition under Varying Lighting Conditions Using Self
+    Quotient Image", Automatic Face and Gesture Recognition, 2004.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> from faceillum.shading import head
+    >>> face = fi.render(head(1), fi.direction(60, 0))[0]
+    >>> even = fi.Compensator().compensate(face)
+    >>> [round(float(one[:, 84:].mean() / one[:, :84].mean()), 1) for one in (face, even)]
+    [0.1, 0.9]
+    """
 
     file = "compensation.npz"
 
@@ -61,31 +86,14 @@ class Compensator(Learned):
         return photo + strength * (changed - photo)
 
     def relight(self, face: np.ndarray) -> np.ndarray:
-        """A grey face (192, 168) under frontal light, as bright as its well-lit parts were.
-
-        A diffusely lit face is left alone. A frontally lit one changes slightly, so that all
-        results compare fairly by correlation.
-        """
-        light, share = self.light.estimate(face)
-        need = float(np.interp(share, _DIRECTIONAL, [0, 1]))
-        oblique = float(np.interp(angle_between(light, FRONTAL), _OBLIQUE, [0, 1]))
-        relit = regress(face, self.coefficients)
-        relit += _KEPT * (1 - oblique) * (face / face.mean() - relit)
-        relit = np.maximum(self._keep_identity(relit, oblique), 0)
+        """A grey face (192, 168) under frontal light, as bright as its well-lit parts were."""
+        need = float(np.interp(self.light.estimate(face)[1], _DIRECTIONAL, [0, 1]))
+        level = np.log(face / np.sqrt(np.mean(face**2)) + _DARK)
+        quotient = np.exp(level - blur(level, _SCALE))
+        relit = (quotient * np.maximum(regress(face, self.coefficients), _DARK)) ** _CONTRAST
         lit = blur(face / face.max(), 4) ** 2
         relit *= np.vdot(lit, face) / np.vdot(lit, relit)
         return face + need * (relit - face)
-
-    def _keep_identity(self, relit: np.ndarray, oblique: float) -> np.ndarray:
-        """Strengthen what is a side-lit face's own; set well-lit ones equally far from the average.
-
-        Regression draws faces toward the average, and correlation favours whoever is nearest to it.
-        """
-        shared, own = split(relit, self.coefficients["average"])
-        gain = self.coefficients["individuality"] * shared.std() / (own.std() + 1e-20)
-        levelled = float(np.clip(gain, 0.6, 1.6)) * own
-        strengthened = 0.75 * (own + blur(own, 1.5))
-        return shared + levelled + oblique * (strengthened - levelled)
 
 
 def _carry_over(photo: np.ndarray, face: np.ndarray, relit: np.ndarray) -> np.ndarray:

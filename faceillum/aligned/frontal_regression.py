@@ -12,8 +12,6 @@ _SCALES = (0.8, 1.6, 3.2, 7, 16)  # pixels
 _STRIPS = 24  # the network takes this share of the pixels at a time, which stays in the cache
 
 _DOWN, _ACROSS = np.mgrid[-1:1:192j, -1:1:168j].astype(np.float32)
-# The weight of a difference from the average face: less at the rim, where hair and shadows vary.
-_TRUST = np.interp(np.hypot(_DOWN, _ACROSS), [0.75, 1.2], [1, 0.6]).astype(np.float32)
 
 
 def regress(face: np.ndarray, model: Coefficients) -> np.ndarray:
@@ -42,18 +40,6 @@ def pixel_features(face: np.ndarray, model: Coefficients) -> np.ndarray:
     ]
     planes = np.broadcast_arrays(*paired, *mirrored, *own, *place, *overall)
     return np.array(planes, np.float32).reshape(len(planes), -1).T
-
-
-def split(face: np.ndarray, average: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A face as a multiple of the average face plus a constant, and the rest: the person's own.
-
-    Differences that are broad, or lie at the rim, are partly leftover lighting, and are damped.
-    """
-    difference = face - average
-    face = average + _TRUST * (difference - 0.3 * blur(difference, 8))
-    pattern = average - average.mean()
-    shared = face.mean() + pattern * (np.vdot(face, pattern) / np.vdot(pattern, pattern))
-    return shared, face - shared
 
 
 def _lit_alike(face: np.ndarray, basis: np.ndarray) -> np.ndarray:

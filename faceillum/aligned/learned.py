@@ -57,9 +57,10 @@ class Learned:
             coefficients = read_coefficients(file)
         except (ValueError, TypeError, EOFError, IsADirectoryError, zipfile.BadZipFile) as error:
             raise ValueError(refusal) from error
-        if _sizes(coefficients) != _sizes(shipped(cls.file)):
+        needed = _sizes(shipped(cls.file))
+        if not needed.items() <= _sizes(coefficients).items():
             raise ValueError(refusal)
-        return cls(coefficients)
+        return cls({name: coefficients[name] for name in needed})
 
     def save(self, path: str | Path) -> None:
         """Write the coefficients, in half precision wherever that loses nothing."""

@@ -39,8 +39,32 @@ _FACES_PER_JOB = 32
 class Recognizer(FaceClassifier):
     """Names aligned faces of any size under any light, from one or more photographs of each person.
 
-    With a `threshold`, such as `STRANGER_THRESHOLD`, a face whose best score is lower gets the
-    label `unknown`. `signatures` takes refitted coefficients in place of the shipped ones.
+    It is a scikit-learn classifier. `fit` takes crops (N, H, W) of 32 x 32 or more, and N labels.
+
+    Parameters
+    ----------
+    threshold : float, optional
+        A face whose best score is lower gets the label `unknown`. At `STRANGER_THRESHOLD`, 0.08,
+        about one everyday stranger in 200 passes. By default every face gets a name.
+    unknown : str or int
+        The label of strangers. For scikit-learn's metrics on integer labels, use -1.
+    signatures : Signatures, optional
+        Refitted coefficients, in place of the shipped ones.
+
+    References
+    ----------
+    H. F. Chen, P. N. Belhumeur and D. W. Jacobs, "In Search of Illumination Invariants", CVPR 2000,
+    for the gradient's direction, which the light hardly changes.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> from faceillum.shading import head
+    >>> lights = fi.direction([0, 60], [0, 20])
+    >>> ann, bob = fi.render(head(1), lights), fi.render(head(2), lights)
+    >>> model = fi.Recognizer().fit([ann[0], bob[0]], ["Ann", "Bob"])
+    >>> model.predict([bob[1], ann[1]]).tolist()
+    ['Bob', 'Ann']
     """
 
     def __init__(

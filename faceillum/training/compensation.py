@@ -5,7 +5,7 @@ import numpy as np
 from sklearn.neural_network import MLPRegressor
 
 from ..aligned.augmentation import disguise, room_light
-from ..aligned.frontal_regression import BASIS_SHAPE, pixel_features, regress, split
+from ..aligned.frontal_regression import BASIS_SHAPE, pixel_features
 from ..aligned.learned import Coefficients
 from ..core.crop import FACE_SHAPE
 from ..core.directions import lighting_subsets
@@ -38,7 +38,7 @@ def learn_compensation(faces: Faces, pixels_each: int, seed: int) -> Coefficient
         random = np.random.default_rng([seed, index])
         photo = target = resize(faces.images[index], FACE_SHAPE)
         if lighting_subsets(lights[index]) > 1:
-            target = _follow(frontals[person[index]], photo)
+            target = follow(frontals[person[index]], photo)
         if random.random() < _SOFT_SHARE:
             photo, target = _soften(photo, target, resize(rooms[person[index]], FACE_SHAPE), random)
         pixels = random.integers(0, photo.size, pixels_each)
@@ -52,10 +52,7 @@ def learn_compensation(faces: Faces, pixels_each: int, seed: int) -> Coefficient
         learning_rate_init=4e-3,
         random_state=seed,
     )
-    model |= fit_network(features, targets, network, passes=7)
-    parts = [split(regress(frontal, model), model["average"]) for frontal in frontals]
-    individuality = np.median([own.std() / shared.std() for shared, own in parts])
-    return model | {"individuality": np.array(individuality)}
+    return model | fit_network(features, targets, network, passes=7)
 
 
 def _shading_basis(images: np.ndarray, lights: np.ndarray) -> np.ndarray:
@@ -66,12 +63,12 @@ def _shading_basis(images: np.ndarray, lights: np.ndarray) -> np.ndarray:
     return compact(np.linalg.svd(rows, full_matrices=False)[2][:_BASIS_SIZE].T)
 
 
-def _follow(frontal: np.ndarray, photo: np.ndarray) -> np.ndarray:
-    """The frontal photograph shifted to where the person had drifted in the other one."""
-    moved, still = (local_contrast(blur(image, 1) + 0.02, 4) for image in (photo, frontal))
-    match = cv2.matchTemplate(moved, still[_DRIFT:-_DRIFT, _DRIFT:-_DRIFT], cv2.TM_CCOEFF_NORMED)
+def follow(moved: np.ndarray, onto: np.ndarray) -> np.ndarray:
+    """One photograph of a sitting, shifted to where the person had drifted in another."""
+    there, here = (local_contrast(blur(image, 1) + 0.02, 4) for image in (onto, moved))
+    match = cv2.matchTemplate(there, here[_DRIFT:-_DRIFT, _DRIFT:-_DRIFT], cv2.TM_CCOEFF_NORMED)
     shift = np.subtract(cv2.minMaxLoc(match)[3], _DRIFT)
-    return warp(frontal, np.c_[np.eye(2), shift], FACE_SHAPE)
+    return warp(moved, np.c_[np.eye(2), shift], FACE_SHAPE)
 
 
 def _soften(

@@ -17,7 +17,7 @@ def test_it_approaches_the_frontal_photograph(faces):
     for image in person.images[person.subsets == 4][::3]:
         before = np.corrcoef(image.ravel(), frontal)[0, 1]
         after = np.corrcoef(fi.compensate(image, aligned=True).ravel(), frontal)[0, 1]
-        assert after > max(0.5, before + 0.1)
+        assert after > max(0.45, before + 0.1)
 
 
 @pytest.mark.parametrize("shape", [(32, 32), (192, 168, 3), (607, 531)])
@@ -29,6 +29,12 @@ def test_it_keeps_the_shape_and_the_input(side_lit, shape):
     assert result.shape == shape and result.dtype == np.float32
     assert 0 <= result.min() <= result.max() <= 1
     np.testing.assert_array_equal(image, copy)
+
+
+def test_a_side_lit_face_stays_that_person(faces):
+    known, probes = faces[faces.nearest()], faces[faces.subsets == 4][::7]
+    gallery, results = ([fi.compensate(one, True) for one in x.images] for x in (known, probes))
+    assert fi.Recognizer().fit(gallery, known.people).score(results, probes.people) == 1
 
 
 def test_a_lifted_shadow_has_the_skins_colour(side_lit):

@@ -1,11 +1,11 @@
 """The quoted figures of light, recognition and normalising, on people who had no part in tuning."""
 
-import numpy as np
-import pytest
-from skimage.metrics import structural_similarity
+from pathlib import Path
 
-import faceillum as fi
-from faceillum.classifiers import Correlation
+import pandas as pd
+import pytest
+
+from faceillum.lab.runner import main
 
 pytestmark = pytest.mark.slow
 
@@ -13,11 +13,11 @@ pytestmark = pytest.mark.slow
 def test_light_on_aligned_faces(benchmark_tables):
     table = benchmark_tables("light")
     errors = table("aligned", index_col=0)["subsets 1-4"]
-    assert errors["LightEstimator"] <= 5  # guards the measured figure; the aim is 4
-    assert errors["LightEstimator, spoilt photographs"] <= 9.2
-    assert (table("hyperbf")["mean"] <= [6, 13]).all()
+    assert errors["LightEstimator"] <= 4.8
+    assert errors["LightEstimator, spoilt photographs"] <= 7.8
+    assert (table("hyperbf")["mean"] <= [4.5, 10.4]).all()
     one_lamp, mixed, room = table("directionality")["median"]
-    assert one_lamp > 0.9 > mixed > 0.3 > room
+    assert one_lamp > 0.93 and 0.47 < mixed < 0.62 and room < 0.18
 
 
 def test_light_on_whole_photographs(benchmark_tables):
@@ -38,25 +38,21 @@ def test_light_on_path_traced_heads(benchmark_tables):
 
 def test_everyday_recognition(benchmark_tables):
     table = benchmark_tables("everyday_recognition")
-    assert table("named", index_col=0)["named first (%)"]["Recognizer"] >= 63
-    assert (table("strangers")["accepted (%)"] <= 1).all()
+    assert table("named", index_col=0)["named first (%)"]["Recognizer"] >= 65
+    assert (table("strangers")["accepted (%)"] <= 0.8).all()
     studio, pointing, small = table("studio"), table("pointing"), table("small")
-    assert (studio["accepted (%)"] <= 1.5).all() and (studio["kept (%)"] >= 95).all()
-    assert pointing["named first"].sum() >= 0.95 * pointing.total.sum()
-    assert small.errors.sum() <= 0.07 * small.total.sum()
+    assert (studio["accepted (%)"] <= 1).all() and (studio["kept (%)"] >= 99).all()
+    assert pointing["named first"].sum() >= 0.97 * pointing.total.sum()
+    assert small.errors.sum() <= 0.056 * small.total.sum()
 
 
-def test_normalising(real_data):
-    """A quicker fit than the benchmark's, so its limits are a little wider."""
-    faces = fi.load_faces(real_data / "CroppedYale")
-    faces = faces[faces.flash_fired()]
-    compensate = fi.Compensator().fit(faces.of(*faces.names[10:]), pixels_each=400).compensate
-    probes, frontal = faces[faces.subsets >= 3].of(*faces.names[:10])[::2], faces[faces.nearest()]
-    results, likeness = list(map(compensate, probes.images)), []
-    for result, name in zip(results, probes.people):
-        target = frontal.of(name).images[0]
-        gain = np.vdot(result, target) / np.vdot(result, result)
-        likeness.append(structural_similarity(gain * result, target, data_range=1))
-    assert np.mean(likeness) > 0.6
-    gallery = Correlation().fit(list(map(compensate, frontal.images)), frontal.people)
-    assert gallery.score(results, probes.people) > 0.94
+def test_normalising(real_data, tmp_path):
+    """The score by dlib takes minutes, so only `make results` has it."""
+    notebook = Path(__file__).parents[2] / "notebooks" / "benchmarks" / "normalising.ipynb"
+    options = ["-p", "root", str(real_data), "-p", "deep", "false", "--out", str(tmp_path)]
+    main(["run", str(notebook), *options])
+    ours = pd.read_csv(tmp_path / "tables/normalising_comparison.csv", index_col=0).loc[
+        "Compensator"
+    ]
+    assert (ours.filter(like="SSIM") >= [0.59, 0.515, 0.48]).all()
+    assert ours["errors"] <= 58 and ours["errors, gallery untreated"] <= 85

@@ -48,6 +48,13 @@ def test_fit_changes_that_compensator(faces, few, tmp_path):
     assert np.corrcoef(result.ravel(), frontal.ravel())[0, 1] > 0.5
 
 
+def test_a_compensator_saved_by_version_0_2_works(faces, tmp_path):
+    """Those files hold one more number, which is no longer used."""
+    np.savez(tmp_path / "old.npz", **fi.Compensator().coefficients, individuality=0.6)
+    result = fi.Compensator.load(tmp_path / "old.npz").compensate(faces.images[30])
+    np.testing.assert_array_equal(result, fi.compensate(faces.images[30], aligned=True))
+
+
 def test_load_refuses_other_files(tmp_path):
     (tmp_path / "text.npz").write_text("not coefficients")
     (tmp_path / "empty.npz").touch()
