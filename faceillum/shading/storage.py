@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 @contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path) -> Iterator[Path]:
     """A scratch path that becomes `path` in one step, and only if the block succeeds."""
     path = path.resolve()
     if path.is_dir():
@@ -39,7 +39,7 @@ def _replacing(path: Path) -> Iterator[Path]:
 
 def save(path: Path, layers: dict[str, Any]) -> None:
     layers = {name: layer for name, layer in layers.items() if layer is not None}
-    with _replacing(path) as scratch, scratch.open("wb") as file:
+    with replacing(path) as scratch, scratch.open("wb") as file:
         np.savez(file, format=_FORMAT, version=_VERSION, **layers)
 
 
@@ -76,7 +76,7 @@ def export_mesh(path: Path, mesh: Mesh, pixel_size: float) -> list[Path]:
         process=False,
     )
     options = {"tree_postprocessor": _make_matte} if kind == ".glb" else {}
-    with _replacing(path) as scratch:
+    with replacing(path) as scratch:
         model.export(scratch, kind[1:], **options)
     return [path]
 
@@ -95,8 +95,6 @@ def export_maps(
     mask: np.ndarray | None,
     pixel_size: float,
 ) -> list[Path]:
-    import imagecodecs
-
     lowest, depth = float(height.min()), float(np.ptp(height)) or 1.0
     ranges = {
         "normals": (normals, -1.0, 1.0),
@@ -105,13 +103,28 @@ def export_maps(
     }
     if mask is not None:
         ranges["mask"] = (mask, 0.0, 1.0)
+    index = path.with_name(f"{path.stem}_maps.json")
+    return write_maps(
+        ranges, lambda name: path.with_name(f"{path.stem}_{name}.png"), index, pixel_size
+    )
+
+
+def write_maps(
+    ranges: dict[str, tuple[np.ndarray, float, float]],
+    file_of: Callable[[str], Path],
+    index: Path,
+    pixel_size: float = 1,
+) -> list[Path]:
+    """Each (layer, low, high) as a 16-bit PNG, and a JSON `index` of what the levels stand for."""
+    import imagecodecs
+
     files, described = [], {}
     for name, (layer, low, high) in ranges.items():
         levels = layer - np.float32(low)
         levels *= _TOP / (high - low)
         np.rint(levels.clip(0, _TOP, out=levels), out=levels)
-        files.append(path.with_name(f"{path.stem}_{name}.png"))
-        with _replacing(files[-1]) as scratch:
+        files.append(file_of(name))
+        with replacing(files[-1]) as scratch:
             scratch.write_bytes(
                 imagecodecs.png_encode(levels.astype(np.uint16, order="C"), level=1)
             )
@@ -123,7 +136,6 @@ def export_maps(
         "value": f"low + (high - low) * level / {_TOP}, with no gamma",
         "pixel_size": pixel_size,
     }
-    files.append(path.with_name(f"{path.stem}_maps.json"))
-    with _replacing(files[-1]) as scratch:
+    with replacing(index) as scratch:
         scratch.write_text(json.dumps(convention | described, indent=2))
-    return files
+    return [*files, index]
