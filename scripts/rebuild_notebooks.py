@@ -8,13 +8,14 @@ import tempfile
 from pathlib import Path
 
 import nbformat
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageChops
 
 from faceillum.lab.execution import run
 from faceillum.lab.series import notebooks
 
 FIGURES = Path(__file__).parents[1] / "figures"
-IN_FULL_COLOUR = "09_relit.png"  # the README's first picture; the others get 256 colours
+UNSEEN = 4  # of 255: the most that a palette may move any pixel
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -22,10 +23,17 @@ def pack(data: dict) -> None:
     """Photographs take far less room as JPEG. Charts do not, and stay as they are."""
     if png := data.get("image/png"):
         picture, jpeg = Image.open(io.BytesIO(base64.b64decode(png))), io.BytesIO()
-        picture.convert("RGB").save(jpeg, "JPEG", quality=88)
+        picture.convert("RGB").save(jpeg, "JPEG", quality=92, subsampling=0)
         if len(text := base64.b64encode(jpeg.getvalue()).decode()) < len(png) / 2:
             del data["image/png"]
             data["image/jpeg"] = text
+
+
+def compact(picture: Image.Image) -> Image.Image:
+    """In 256 colours if no one could tell, as for most grey pictures; otherwise as it is."""
+    paletted = picture.quantize(method=Image.Quantize.MAXCOVERAGE)
+    moved = np.max(ImageChops.difference(picture, paletted.convert("RGB")))
+    return paletted if moved <= UNSEEN else picture
 
 
 def copy_outputs(result: Path, notebook: Path) -> None:
@@ -55,9 +63,7 @@ def main(numbers: list[str]) -> None:
                 for stale in FIGURES.glob(f"{notebook.name[:2]}_*.png"):
                     stale.unlink()
         for figure in Path(scratch).glob("figures/*.png"):
-            picture = Image.open(figure).convert("RGB")
-            picture = picture if figure.name == IN_FULL_COLOUR else picture.quantize()
-            picture.save(FIGURES / figure.name, optimize=True)
+            compact(Image.open(figure).convert("RGB")).save(FIGURES / figure.name, optimize=True)
 
 
 if __name__ == "__main__":

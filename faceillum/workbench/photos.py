@@ -23,7 +23,7 @@ def _table(
 
 
 def light_table(photos: Photos, aligned: bool = False) -> pd.DataFrame:
-    columns = ["azimuth", "elevation", "error", "directionality", "diffuse"]
+    columns = ["azimuth", "elevation", "error", "directionality", "diffuse", "quality"]
     return _table(photos, aligned, light_columns, columns)
 
 
