@@ -16,7 +16,6 @@ from .cones.choosing import choose_lights as choose_lights
 from .core.directions import angles as angles
 from .core.directions import direction as direction
 from .data.captures import Capture as Capture
-from .data.captures import read_capture as read_capture
 from .data.datasets import load_faces as load_faces
 from .data.faces import Faces as Faces
 from .data.images import read_image as read_image
@@ -33,3 +32,4 @@ from .shading.rendering import render as render
 from .shading.surfaces import Surface as Surface
 from .stereo.calibration import lights_from_sphere as lights_from_sphere
 from .stereo.solver import photometric_stereo as photometric_stereo
+from .workbench.capture_reading import read_capture as read_capture
