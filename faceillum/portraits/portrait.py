@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from ..core.arrays import as_photo, require_light, require_within, to_float, to_gray
 from ..core.crop import as_eyes
-from ..core.warps import apply
+from ..core.warps import apply, resize
 from ..shading.heads import head_model
 from ..shading.lighting import LUMA, Light, Lighting, as_lighting
 from ..shading.surfaces import Surface
@@ -132,9 +132,13 @@ class Portrait:
     def closeup(self, size: int = 384) -> "Portrait":
         """The same fitted head in a square cut-out of `window`, which relights in a moment."""
         size = round(require_within("size", size, 16, 8192))
-        matrix, near = self.window.matrix(size), copy.copy(self)
-        scale = matrix[0, 0]
-        near.photo = cut_out(self.photo, matrix, size)
+        matrix = self.window.matrix(size)
+        return self._within(cut_out(self.photo, matrix, size), matrix)
+
+    def _within(self, photo: np.ndarray, matrix: np.ndarray) -> "Portrait":
+        """The same portrait in a picture to which `matrix` scales and shifts its photograph."""
+        near, scale = copy.copy(self), matrix[0, 0]
+        near.photo = photo
         near.landmarks = apply(matrix, self.landmarks)
         near.box = Box(*apply(matrix, np.reshape(self.box, (2, 2))).ravel().tolist())
         origin = np.r_[apply(matrix, self.placement.origin[:2]), scale * self.placement.origin[2]]
@@ -181,6 +185,17 @@ def largest_portrait(photo: ArrayLike, eyes: ArrayLike | None = None) -> Portrai
     """The largest face, or the one at `eyes`. Raises `NoFaceError` or `PoseRangeError`."""
     pixels = require_light(as_photo(photo))
     return Portrait(pixels, largest(pixels, None if eyes is None else as_eyes(eyes, pixels.shape)))
+
+
+def reduced(portraits: Sequence[Portrait], side: int) -> list[Portrait]:
+    """The same fitted heads on one copy of their photograph, of at most this longer `side`."""
+    if not portraits:
+        return []
+    photo = portraits[0].photo
+    scale = min(side / max(photo.shape[:2]), 1)
+    small = to_float(resize(photo, tuple(max(round(scale * n), 1) for n in photo.shape[:2])))
+    matrix = np.c_[scale * np.eye(2), np.full(2, (scale - 1) / 2)]
+    return [one._within(small, matrix) for one in portraits]
 
 
 class Relit(NamedTuple):
