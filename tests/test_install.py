@@ -1,14 +1,15 @@
-"""Each way to install runs all the notebooks, from an empty folder and with an empty cache."""
+"""Each way to install runs the notebooks, from an empty folder and with an empty cache."""
 
 import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
-from faceillum.lab.series import notebooks
+from faceillum.lab.series import notebooks, select
 
 from .test_links import broken_links
 
@@ -24,16 +25,20 @@ def pip(environment, *arguments):
     call(environment / "bin" / "python", "-m", "pip", "--quiet", *arguments)
 
 
-def use(environment, folder):
-    folder.mkdir()
+def isolated(folder):
     variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     variables["FACEILLUM_MODELS"] = str(folder / "models")
     variables["NUMBA_CACHE_DIR"] = str(folder / "compiled")
-    for arguments in (["copy", "mine"], ["run"]):
-        call(environment / "bin" / "faceillum", *arguments, cwd=folder, env=variables)
-    for made in ("mine", "results"):
+    return variables
+
+
+def use(environment, folder, *numbers):
+    folder.mkdir()
+    for arguments in (["copy", "mine"], ["run", *numbers]):
+        call(environment / "bin" / "faceillum", *arguments, cwd=folder, env=isolated(folder))
+    for made, wanted in {"mine": notebooks(), "results": select(list(numbers))}.items():
         found = sorted(file.name for file in (folder / made).glob("*.ipynb"))
-        assert found == [file.name for file in notebooks()]
+        assert found == [file.name for file in wanted]
     assert not broken_links(folder / "mine") and (folder / "mine/benchmarks/tracing.py").exists()
     assert len(list(folder.glob("models/*.tflite"))) == 4
 
@@ -46,7 +51,23 @@ def test_a_wheel_and_a_git_install(tmp_path):
     use(environment, tmp_path / "wheel")
     pip(environment, "uninstall", "--yes", "faceillum")
     pip(environment, "install", f"git+{ROOT.as_uri()}")
-    use(environment, tmp_path / "git")
+    use(environment, tmp_path / "git", "09")  # which needs the most of the shipped files
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 12), reason="they have wheels for the lowest Python")
+def test_the_lowest_versions_without_litert(tmp_path):
+    """An Intel Mac has no LiteRT, and the lowest OpenCV."""
+    environment, folder = tmp_path / "environment", tmp_path / "lowest"
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    assert all(">=" in one or "<" in one for one in declared["dependencies"])
+    lowest = [one.replace(">=", "==") for one in declared["dependencies"]]
+    call(sys.executable, "-m", "venv", environment)
+    pip(environment, "install", "--no-compile", f"{ROOT}[test]", *lowest)
+    files = ["tests/data", "tests/portraits/test_models.py"]  # file formats, pip and LiteRT
+    tests = [environment / "bin" / "pytest", "-q", "-m", "not slow", "-p", "no:cacheprovider"]
+    call(*tests, *files, cwd=ROOT, env=isolated(tmp_path))
+    pip(environment, "uninstall", "--yes", "ai-edge-litert")
+    use(environment, folder)
 
 
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")

@@ -17,7 +17,9 @@ import pytest
 
 import faceillum as fi
 from conftest import same_text
+from faceillum.cones import cone_residuals
 from faceillum.core import resize
+from faceillum.lab import Run, open_rig, show_identities
 from faceillum.lab import notebook as notebook_module
 from faceillum.lab.series import notebooks, select
 
@@ -60,7 +62,9 @@ def names_used(notebook):
 
 @over(notebooks())
 def test_only_documented_names_are_imported(notebook):
-    code = re.findall(r"```.*?```|`[^`]+`", (ROOT / "docs" / "api.md").read_text(), re.DOTALL)
+    code = re.findall(
+        r"```.*?```|`[^`]+`", (ROOT / "docs" / "api.md").read_text("utf-8"), re.DOTALL
+    )
     documented = set(re.findall(r"\w+", " ".join(code)))
     undocumented = []
     for module, name in sorted(names_used(notebook)):
@@ -145,8 +149,9 @@ def execute(tmp_path, monkeypatch, capsys, faces):
         monkeypatch.setattr(notebook_module, "load_faces", load)
         first, *others = code_cells(select([number])[0])
         names = {}
+        (tmp_path / "somewhere").mkdir(exist_ok=True)
         exec(first.source, names)
-        names |= {"data": "somewhere", "out": str(tmp_path), **parameters}
+        names |= {"data": str(tmp_path / "somewhere"), "out": str(tmp_path), **parameters}
         with matplotlib.rc_context({"backend": "agg", "savefig.dpi": 20}):
             for cell in others:
                 exec(cell.source, names)
@@ -164,6 +169,7 @@ def unusual(faces, kind):
         "one person": few.of(few.names[0]),
         "three lights": few[np.isin(light, [2, 30, 33])],
         "no frontal light": few[(few.subsets >= 3) & (light % 3 == 0)],
+        "lit from behind": few[few.subsets == 5],
         "one photograph each": few[few.nearest()],
     }[kind]
 
@@ -175,18 +181,24 @@ def unusual(faces, kind):
     [
         ("no lights", ["01", "05"]),
         ("one photograph each", ["05"]),
+        ("lit from behind", ["05"]),
         ("no frontal light", ["01", "05"]),
         ("one person", ["01", "03", "04", "05"]),
         ("three lights", ["01", "02", "03", "04", "05"]),
     ],
 )
 def test_unusual_data(execute, faces, tmp_path, kind, numbers):
-    has_shapes = kind not in ("no lights", "one photograph each")
+    has_shapes = kind not in ("no lights", "one photograph each", "lit from behind")
     for number in numbers:
         _, printed = execute(number, unusual(faces, kind))
         assert not re.search(r"\bnan\b", printed, re.IGNORECASE)
-        assert ("stand in" in printed) == (not has_shapes and number != "05")
+        assert ("stand in" in printed) == (not has_shapes)
     assert (tmp_path / "tables" / "05_table1.csv").exists() == has_shapes
+    if kind != "one photograph each":
+        scored = pd.read_csv(tmp_path / "tables" / "05_one_photograph.csv")
+        data = unusual(faces, kind)
+        assert set(scored.groupby("method").total.sum()) == {len(data) - len(data.names)}
+        assert set(scored.data) == {"somewhere"}
 
 
 @pytest.mark.slow
@@ -196,11 +208,30 @@ def test_a_rig_keeps_its_columns_and_angles_and_the_first_person_is_the_example(
     rig = tmp_path / "rig.csv"
     rig.write_text("Lamp;azimuth;elevation\n007;0;0\nB;60;0\nC;300;0\nD;0;50\nE;0;-40\nF;0;0\n")
     people = "synthetic02,synthetic01"
-    names, _ = execute("04", faces.of(*faces.names[:3]), n=5, rig=str(rig), people=people)
+    names, said = execute("04", faces.of(*faces.names[:3]), n=5, rig=str(rig), people=people)
     table = pd.read_csv(tmp_path / "tables" / "04_lights.csv", dtype={"Lamp": str})
     assert dict(zip(table.Lamp, table.azimuth)) == {"007": 0, "B": 60, "C": 300, "D": 0, "E": 0}
     assert table.set_index("Lamp")["right (m)"]["C"] == 1.73
     assert names["surface"] is names["surfaces"]["synthetic02"]
+    missed = cone_residuals(names["surface"], [names["lights"]])[0]
+    reported = float(re.search(r"5 lights in your rig miss ([\d.]+)%", said)[1])
+    assert reported == pytest.approx(100 * missed, rel=0.2)  # of both people, and of one
+    assert str(tmp_path / "tables" / "04_lights.csv") in said
+    assert "position 6 (Lamp F, azimuth 0.0, elevation 0.0) repeats position 1" in said
+
+
+def test_a_rig_with_too_few_usable_positions_names_the_others(surface, tmp_path):
+    (rig := tmp_path / "rig.csv").write_text("lamp,azimuth,elevation\nA,0,0\nB,180,0\nC,360,0\n")
+    with pytest.raises(ValueError, match=r"only 1 .* 2 \(lamp B.*black.* 3 \(lamp C.*repeats"):
+        open_rig(Run("04", tmp_path), rig, [surface], 2)
+
+
+@pytest.mark.filterwarnings("error")
+def test_photographs_that_fail_leave_blanks_and_no_warning(faces, album, tmp_path, capsys):
+    run = Run("05", tmp_path)
+    show_identities(run, faces, album / "été 2024", album, False, 0.08, None)
+    shown = capsys.readouterr().out
+    assert "2 of 4 photographs failed" in shown and not re.search("nan|<NA>", shown, re.IGNORECASE)
 
 
 @pytest.mark.parametrize(

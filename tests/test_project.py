@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_the_manual_lists_every_parameter():
-    manual = (ROOT / "docs" / "parameters.md").read_text()
+    manual = (ROOT / "docs" / "parameters.md").read_text("utf-8")
     assert not {
         name for notebook in notebooks() for name in defaults(notebook) if f"`{name}`" not in manual
     }
@@ -26,7 +26,9 @@ def test_the_manual_lists_every_parameter():
 def test_the_readme_example(tmp_path, photo, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     save(tmp_path / "portrait.jpg", photo / 255)
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1], {})
+    exec(
+        re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)[1], {}
+    )
     assert (
         fi.read_image("relit.png", color=True).shape == photo.shape
         and "azimuth" in capsys.readouterr().out
@@ -34,8 +36,8 @@ def test_the_readme_example(tmp_path, photo, monkeypatch, capsys):
 
 
 def test_environment_yml_matches_pyproject():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    environment = yaml.safe_load((ROOT / "environment.yml").read_text())
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    environment = yaml.safe_load((ROOT / "environment.yml").read_text("utf-8"))
     everywhere = [one for one in project["dependencies"] if "== 'darwin'" not in one]
     wanted = [*everywhere, *project["optional-dependencies"]["test"], "hatchling"]
     wanted = "\n".join([f"python{project['requires-python']}", *wanted])

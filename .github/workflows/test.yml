@@ -3,15 +3,36 @@ on: [push, pull_request]
 permissions:
   contents: read
 jobs:
-  test:
-    runs-on: ubuntu-latest
+  make:
+    runs-on: ${{ matrix.system }}
     strategy:
+      fail-fast: false
       matrix:
+        system: [ubuntu-latest, macos-latest, macos-15-intel]
         python: ["3.11", "3.13"]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
       - run: make test
       - run: make lint
+        if: runner.os == 'Linux'
+
+  # The README's commands for Windows, which has no make.
+  windows:
+    runs-on: windows-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.13"]
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: ${{ matrix.python }}
+      - run: python -m venv .venv
+      - run: .venv\Scripts\pip install --prefer-binary --editable ".[test]"
+      - run: .venv\Scripts\faceillum run
+      - run: .venv\Scripts\pytest --doctest-modules faceillum
+      - run: .venv\Scripts\pytest --nbval --nbval-current-env -m "not slow"

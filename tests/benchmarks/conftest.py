@@ -36,6 +36,7 @@ def record(table, **row):
 
 
 def compare(job, ours, count, peer_seconds, agreement):
+    """Record a row, and return how many times faster than the peer ours is."""
     seconds = best_time(ours) / count
     times = {
         "ours (ms)": 1000 * seconds,
@@ -43,6 +44,7 @@ def compare(job, ours, count, peer_seconds, agreement):
         "ratio": peer_seconds / seconds,
     }
     record("beside the peers", job=job, **times, MB=peak_megabytes(ours), agreement=agreement)
+    return times["ratio"]
 
 
 @pytest.fixture

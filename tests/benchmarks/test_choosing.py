@@ -1,4 +1,4 @@
-"""Ten times the lights should cost `choose_lights` about ten times as much at most."""
+"""Ten times the lights should cost `choose_lights` less than ten times as much."""
 
 import pytest
 
@@ -16,5 +16,5 @@ def test_ten_times_the_lights(method):
         lights = hemisphere(count)
         times[n, count] = best_time(lambda n=n, at=lights: fi.choose_lights(face, n, at, method))
         record("choose_lights", method=method, n=n, candidates=count, ms=1000 * times[n, count])
-    assert times[90, 592] < 13 * times[9, 592] and times[90, 5920] < 13 * times[9, 5920]
-    assert times[9, 5920] < 13 * times[9, 592] and times[90, 5920] < 13 * times[90, 592]
+    assert times[90, 592] < 7 * times[9, 592] and times[90, 5920] < 11 * times[9, 5920]
+    assert times[9, 5920] < 5.5 * times[9, 592] and times[90, 5920] < 9 * times[90, 592]

@@ -26,6 +26,7 @@ from .conftest import best_time, compare
 
 pytestmark = pytest.mark.usefixtures("one_core")
 DATA = os.environ.get("FACEILLUM_DATA")
+LEEWAY = 0.75  # of each ratio in docs/performance.md, which moves by 10 to 20% between runs
 
 
 @pytest.fixture(scope="module")
@@ -72,13 +73,14 @@ def test_render(shapes, embree):
     )
     assert same > 0.99
     peer = best_time(lambda: [embree(light) for light in lights]) / len(lights)
-    compare(
+    ratio = compare(
         "render, a light (Embree)",
         lambda: fi.render(shapes[0], lights),
         len(lights),
         peer,
         f"{same:.2%} of lit pixels",
     )
+    assert ratio > LEEWAY * 280
 
 
 def test_harmonic_images(shapes, embree):
@@ -98,13 +100,14 @@ def test_harmonic_images(shapes, embree):
         theirs[0]
     )
     assert difference < 0.02
-    compare(
+    ratio = compare(
         "harmonic images (Embree)",
         lambda: fi.harmonic_images(shapes[0]),
         1,
         peer,
         f"within {difference:.1%}",
     )
+    assert ratio > LEEWAY * 170
 
 
 def test_exhaustive_search(shapes):
@@ -123,9 +126,10 @@ def test_exhaustive_search(shapes):
     np.testing.assert_allclose([by_qr(plane) for plane in sample], scores[::200], rtol=1e-3)
     assert by_qr(sample[9]) == pytest.approx(slow_ob(images[sample[9]], harmonics), rel=1e-3)
     peer = best_time(lambda: [by_qr(plane) for plane in sample]) * len(planes) / len(sample)
-    compare(
+    ratio = compare(
         "46,376 planes (QR)", lambda: exhaustive_search(images, harmonics), 1, peer, "within 0.1%"
     )
+    assert ratio > LEEWAY * 2500
 
 
 def test_nearest_cone(people, shapes):
@@ -156,13 +160,14 @@ def test_nearest_cone(people, shapes):
     cones = [Cone(own) for own in rays]
     assert nearest_cone(cones, probes).tolist() == cone_by_cone().tolist()
     peer = best_time(cone_by_cone) / len(probes)
-    compare(
+    ratio = compare(
         "nearest of 26 cones (nnls)",
         lambda: nearest_cone(cones, probes),
         len(probes),
         peer,
         "same answers",
     )
+    assert ratio > LEEWAY * 7.2
 
 
 def test_recognizer(people):
@@ -194,13 +199,14 @@ def test_recognizer(people):
         best_time(lambda: embed(probes.images[:10])) / 10,
         f"{errors[0]} and {errors[1]} errors in {len(probes)}",
     )
-    compare(
+    ratio = compare(
         "Recognizer, a face in a batch (dlib)",
         lambda: ours.predict(probes.images),
         len(probes),
         peer,
         agreement,
     )
+    assert ratio > LEEWAY * 58
     compare(
         "Recognizer, a single face (dlib)", lambda: ours.predict(probes.images[:1]), 1, peer, ""
     )

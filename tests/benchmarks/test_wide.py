@@ -1,6 +1,7 @@
 """Every public function and widget on all cores, at the usual size and at ten times that."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ from faceillum.shading.heads import head
 
 from .conftest import best_time, peak_megabytes, record
 
+SLOWEST_REDRAW = 0.06  # seconds; docs/performance.md has the measured figure
 MOVE_CONTROLS = """
 import json, time, ipywidgets
 slowest = 0
@@ -97,10 +99,11 @@ def test_notebook_and_widget(tmp_path, notebook):
         request_save_on_cell_execute=False,
     )
     slowest = json.loads(result.cells[-1].outputs[-1].text)
-    assert slowest > 0
     record(
         "notebooks",
         notebook=notebook.stem,
         seconds=time.perf_counter() - start,
         **{"slowest redraw (ms)": 1000 * slowest},
     )
+    has_sliders = any(re.search(r"(explore|drag_lamp)\(", cell.source) for cell in content.cells)
+    assert slowest < SLOWEST_REDRAW and (slowest or not has_sliders)
