@@ -1,5 +1,6 @@
-"""Two controls that ipywidgets lacks. Their browser halves are in static/."""
+"""Controls that ipywidgets lacks. Their browser halves are in static/."""
 
+import functools
 import io
 from collections.abc import Callable
 from pathlib import Path
@@ -10,16 +11,21 @@ import traitlets
 
 MAX_UPLOAD = 200_000_000  # bytes a file
 LAMP_REACH = (120, 80)  # degrees of azimuth and elevation, at the picture's edges
-_STATIC = Path(__file__).with_name("static")
+Offer = Callable[[str, bytes], None]  # answers one press of Download with a file's name and content
+
+
+def static(name: str) -> str:
+    return (Path(__file__).with_name("static") / name).read_text("utf-8")
 
 
 class LampPad(anywidget.AnyWidget):
     """A JPEG `picture` over which a lamp is dragged to set `value`: azimuth and elevation."""
 
-    _esm = (_STATIC / "lamp.js").read_text("utf-8")
-    _css = (_STATIC / "lamp.css").read_text("utf-8")
+    _esm = static("lamp.js")
+    _css = static("lamp.css")
     picture = traitlets.Bytes().tag(sync=True)
     value = traitlets.List([45, 20]).tag(sync=True)
+    lit = traitlets.Bool(True).tag(sync=True)  # whether the lamp is shown
     reach = traitlets.List(list(LAMP_REACH)).tag(sync=True)
 
 
@@ -45,8 +51,7 @@ class Upload:
 class Transfer(anywidget.AnyWidget):
     """An upload button that takes large files, and a download button."""
 
-    _esm = (_STATIC / "transfer.js").read_text("utf-8")
-    _css = ".jp-OutputArea:has(.faceillum-transfer) .faceillum-record { display: none }"
+    _esm = static("transfer.js")
     limit = traitlets.Int(MAX_UPLOAD).tag(sync=True)
     can_download = traitlets.Bool().tag(sync=True)
 
@@ -54,16 +59,15 @@ class Transfer(anywidget.AnyWidget):
         self,
         on_start: Callable[[], None],
         on_upload: Callable[[list[Upload]], None],
-        on_download: Callable[[], None],
+        on_download: Callable[[Offer], None],
     ) -> None:
         super().__init__()
         self._on_start, self._on_upload, self._on_download = on_start, on_upload, on_download
         self._arriving: list[Upload] = []
         self.on_msg(self._receive)
 
-    def offer(self, name: str, content: bytes) -> None:
-        """Answer the download button with a file."""
-        self.send({"name": name}, [content])
+    def _offer(self, request: str, name: str, content: bytes) -> None:
+        self.send({"request": request, "name": name}, [content])
 
     def _receive(self, _: object, message: dict[str, Any], buffers: list[Any]) -> None:
         match message["kind"]:
@@ -77,4 +81,24 @@ class Transfer(anywidget.AnyWidget):
             case "end":
                 self._on_upload(self._arriving)
             case "download":
-                self._on_download()
+                self._on_download(functools.partial(self._offer, message["request"]))
+
+
+class Form(anywidget.AnyWidget):
+    """Labelled text boxes and a button. Enter in a box sends all their texts, changed or not."""
+
+    _esm = static("form.js")
+    _css = static("form.css")
+    boxes = traitlets.Dict().tag(sync=True)  # what to type, by label; the button acts for the first
+    texts = traitlets.Dict().tag(sync=True)  # as last entered, by label
+    button = traitlets.Unicode().tag(sync=True)
+    disabled = traitlets.Bool().tag(sync=True)
+
+    def __init__(self, on_enter: Callable[[str], None], **traits: Any) -> None:
+        super().__init__(**traits)
+        self._on_enter = on_enter
+        self.on_msg(self._receive)
+
+    def _receive(self, _: object, message: dict[str, Any], buffers: list[Any]) -> None:
+        self.texts = message["texts"]
+        self._on_enter(message["label"])

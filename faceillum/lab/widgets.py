@@ -1,7 +1,6 @@
 """Controls that redraw pictures at once: arrays go to the browser with no figure in between."""
 
 import contextlib
-import html
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -12,40 +11,59 @@ import numpy as np
 
 from ..core.directions import direction
 from ..core.warps import resize
+from .controls import LAMP_REACH, LampPad
 from .errors import explain
 from .plots import for_display
+from .records import AtRest, Recorded, figure, paragraph
 
 Panels = Mapping[str, np.ndarray]  # pictures by caption
-_HEIGHT = 240  # of a picture on the page; up to twice as many rows are sent
+_HEIGHT, _LAMP_HEIGHT = 240, 320  # of a picture on the page, and of one with a lamp to drag
+_MOST_ROWS = 480  # of a picture that is sent
+_LEFTWARD = ("azimuth", "yaw")  # angles that grow toward the picture's left
 
 
 def encode(image: np.ndarray, suffix: str = ".jpg") -> bytes:
-    """A picture as a small file for the browser."""
-    if len(image) > 2 * _HEIGHT:
-        image = resize(image, (2 * _HEIGHT, max(1, 2 * _HEIGHT * image.shape[1] // len(image))))
-    pixels = np.rint(255 * for_display(image)).astype(np.uint8)
-    return cv2.imencode(suffix, pixels[..., ::-1] if pixels.ndim == 3 else pixels)[1].tobytes()
+    """A picture in 0..1 as a file for the browser."""
+    pixels = cv2.addWeighted(image, 255, image, 0, 0, dtype=cv2.CV_8U)  # rounds and saturates
+    if pixels.ndim == 3:
+        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    options = [cv2.IMWRITE_JPEG_QUALITY, 90] if suffix == ".jpg" else []
+    return cv2.imencode(suffix, pixels, options)[1].tobytes()
+
+
+def _to_show(image: np.ndarray) -> np.ndarray:
+    if len(image) > _MOST_ROWS:
+        image = resize(image, (_MOST_ROWS, max(1, _MOST_ROWS * image.shape[1] // len(image))))
+    return for_display(image)
+
+
+def _width(image: np.ndarray, height: int) -> str:
+    return f"{round(height * image.shape[1] / len(image))}px"
 
 
 def wrapping_row(*children: ipywidgets.Widget) -> ipywidgets.HBox:
     return ipywidgets.HBox(children, layout={"flex_flow": "row wrap"})
 
 
+def show(widget: ipywidgets.Widget, shown: object) -> None:
+    widget.layout.display = None if shown else "none"
+
+
 class Message(ipywidgets.HTML):
     """Text that wraps, and is never taken for markup."""
 
     def say(self, text: str, colour: str = "inherit") -> None:
-        style = f"white-space: pre-wrap; overflow-wrap: anywhere; line-height: 1.4; color: {colour}"
-        markup = f'<div class="mathjax_ignore" style="{style}">{html.escape(text)}</div>'
-        self.value = markup if text else ""
+        self.value = paragraph(text, f"color: {colour}") if text else ""
 
     @contextlib.contextmanager
     def showing_errors(self, meanwhile: str = "") -> Iterator[None]:
         """JupyterLab hides an exception in a callback, so show it here."""
         self.say(meanwhile)
+        said = self.value
         try:
             yield
-            self.say("")
+            if self.value == said:
+                self.say("")
         except Exception as error:
             self.say(explain(error), "var(--jp-error-color1, #b00)")
 
@@ -57,7 +75,7 @@ def _captioned(picture: ipywidgets.Widget) -> ipywidgets.VBox:
 class _Pictures(ipywidgets.HBox):
     """A row of captioned pictures, whose widgets are reused from one drawing to the next."""
 
-    def __init__(self, height: int = _HEIGHT) -> None:
+    def __init__(self, height: int) -> None:
         super().__init__(layout={"flex_flow": "row wrap"})
         self._layout = ipywidgets.Layout(height=f"{height}px", object_fit="contain", margin="0 2px")
         self._boxes: list[ipywidgets.VBox] = []
@@ -71,62 +89,100 @@ class _Pictures(ipywidgets.HBox):
         self.children = self._boxes[: len(panels)]
 
 
+def _leftward(slider: ipywidgets.IntSlider | ipywidgets.FloatSlider) -> ipywidgets.SelectionSlider:
+    """The same slider with its greatest value at the left, where that puts a lamp or a nose."""
+    count = int(round((slider.max - slider.min) / slider.step, 6)) + 1
+    values = {round(slider.min + index * slider.step, 9) for index in range(count)}
+    options = sorted(values | {slider.value}, reverse=True)
+    slider.close()
+    return ipywidgets.SelectionSlider(options=options, value=slider.value)
+
+
 def _controls(parameters: list[inspect.Parameter], ranges: dict[str, Any]) -> dict[str, Any]:
     controls = {}
     for parameter in parameters:
         choices = ranges.get(parameter.name, parameter.default)
         control = ipywidgets.interactive.widget_from_abbrev(choices, parameter.default)
+        is_slider = isinstance(control, ipywidgets.IntSlider | ipywidgets.FloatSlider)
+        if is_slider and parameter.name.endswith(_LEFTWARD):
+            control = _leftward(control)
         control.description = parameter.name.replace("_", " ")
         control.style.description_width = "initial"
         controls[parameter.name] = control
     return controls
 
 
-def _redraw_on_change(redraw: Callable[..., None], controls: dict[str, Any]) -> Message:
-    """Draw now, when an error stops the cell, and on every change, when it goes to the message."""
-    message = Message()
+def _values(controls: dict[str, Any]) -> dict[str, Any]:
+    return {name: control.value for name, control in controls.items()}
 
-    def values() -> dict[str, Any]:
-        return {name: control.value for name, control in controls.items()}
 
-    def on_change(_: object) -> None:
-        with message.showing_errors():
-            redraw(**values())
+class _Explorer(Recorded):
+    """Controls above the pictures that `draw` makes. With a `lamp`, that lies on the last one."""
 
-    redraw(**values())
-    for control in controls.values():
-        control.observe(on_change, "value")
-    return message
+    def __init__(
+        self, draw: Callable[[], Panels], controls: list[Any], lamp: "LampControl | None" = None
+    ) -> None:
+        self._draw, self.lamp, self.message = draw, lamp, Message()
+        self.controls = [*lamp.sliders, *controls] if lamp else controls
+        self._height = _LAMP_HEIGHT if lamp else _HEIGHT
+        self._pictures = _Pictures(self._height)
+        self._under_lamp = [_captioned(lamp.pad)] if lamp else []
+        pictures = wrapping_row(self._pictures, *self._under_lamp)
+        super().__init__([wrapping_row(*self.controls), self.message, pictures])
+        self._redraw()  # now an error stops the cell; later it goes to the message
+        self._keep()
+        self._keep_at_rest = AtRest(self._keep)
+        for control in [lamp.pad, *controls] if lamp else controls:
+            control.observe(self._on_change, "value")
+
+    def _on_change(self, _: object) -> None:
+        with self.message.showing_errors():
+            self._redraw()
+        self._keep_at_rest()
+
+    def _redraw(self) -> None:
+        self._panels = {caption: _to_show(image) for caption, image in self._draw().items()}
+        panels = list(self._panels.items())
+        if self.lamp:
+            caption, image = panels.pop()
+            self._under_lamp[0].children[0].value = caption
+            self.lamp.pad.picture = encode(image)
+            self.lamp.pad.layout.width = _width(image, self._height)
+        self._pictures.show(dict(panels))
+
+    def _keep(self) -> None:
+        settings = ", ".join(f"{one.description}: {one.value}" for one in self.controls)
+        figures = [
+            figure(encode(image), caption, _width(image, self._height))
+            for caption, image in self._panels.items()
+        ]
+        self.keep(paragraph(settings) + self.message.value + "".join(figures))
 
 
 def explore(draw: Callable[..., Panels], **ranges: Any) -> ipywidgets.VBox:
     """A control for each argument of `draw`, at its default. Ranges are as for `interact`."""
     controls = _controls(list(inspect.signature(draw).parameters.values()), ranges)
-    pictures = _Pictures()
-    message = _redraw_on_change(lambda **values: pictures.show(draw(**values)), controls)
-    return ipywidgets.VBox([wrapping_row(*controls.values()), message, pictures])
+    return _Explorer(lambda: draw(**_values(controls)), list(controls.values()))
 
 
 class LampControl:
-    """A `pad` to drag a lamp on, and `sliders` that follow it."""
+    """A `pad` to drag a lamp on, and `sliders` that follow it as far as they reach."""
 
     def __init__(self, azimuth: float = 45, elevation: float = 20) -> None:
-        from .controls import LAMP_REACH, LampPad
-
-        self.pad = LampPad(value=[round(azimuth), round(elevation)])
-        self.sliders = [
-            ipywidgets.IntSlider(angle, -reach, reach, description=name)
-            for name, angle, reach in zip(("azimuth", "elevation"), self.pad.value, LAMP_REACH)
-        ]
+        self.pad = LampPad(value=[azimuth, elevation])
+        across, up = (ipywidgets.IntSlider(min=-reach, max=reach) for reach in LAMP_REACH)
+        self.sliders = [_leftward(across), up]
         self._following = False
+        self._move_sliders()
         self.pad.observe(self._move_sliders, "value")
-        for slider in self.sliders:
+        for slider, name in zip(self.sliders, ("azimuth", "elevation")):
+            slider.description = name
             slider.observe(self._move_lamp, "value")
 
-    def _move_sliders(self, _: object) -> None:
+    def _move_sliders(self, _: object = None) -> None:
         self._following = True
-        for slider, angle in zip(self.sliders, self.pad.value):
-            slider.value = angle
+        for slider, angle, reach in zip(self.sliders, self.pad.value, LAMP_REACH):
+            slider.value = round(np.clip(angle, -reach, reach))
         self._following = False
 
     def _move_lamp(self, _: object) -> None:
@@ -142,14 +198,7 @@ def drag_lamp(
     The lamp begins at `start`: its azimuth and elevation.
     """
     controls = _controls(list(inspect.signature(draw).parameters.values())[1:], ranges)
-    lamp, others = LampControl(*start), _Pictures(height=320)
-    last = _captioned(lamp.pad)
-
-    def redraw(_lamp: list[int], **values: Any) -> None:
-        *panels, (caption, image) = draw(direction(*_lamp), **values).items()
-        lamp.pad.picture, last.children[0].value = encode(image), caption
-        others.show(dict(panels))
-
-    message = _redraw_on_change(redraw, {"_lamp": lamp.pad, **controls})
-    sliders = wrapping_row(*lamp.sliders, *controls.values())
-    return ipywidgets.VBox([sliders, message, wrapping_row(others, last)])
+    lamp = LampControl(*map(float, start))
+    return _Explorer(
+        lambda: draw(direction(*lamp.pad.value), **_values(controls)), list(controls.values()), lamp
+    )

@@ -1,35 +1,39 @@
-"""Notebook 10's first screen: one photograph at a time, with a lamp to move."""
+"""Notebook 10's screen: one photograph as it will be saved, and the same edit for a folder."""
 
-import asyncio
-import base64
-import html
+import contextlib
 import io
+import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import ipywidgets
 import numpy as np
-from IPython.display import DisplayHandle, display
+from IPython.display import display
 from PIL import Image
 
 from ..core.directions import direction
-from ..data.folders import list_photos
-from ..data.images import Source, open_image
+from ..data.images import Source
 from ..data.synthetic import portrait
-from ..lab.controls import Transfer, Upload
-from ..lab.parameters import as_lamps, as_path
-from ..lab.widgets import LampControl, Message, encode, wrapping_row
+from ..lab.controls import Form, Offer, Transfer, Upload
+from ..lab.errors import briefly
+from ..lab.notebook import Run
+from ..lab.records import AtRest, Recorded, figure
+from ..lab.widgets import Message, show, wrapping_row
 from ..portraits.finding.models import fetch_models
-from ..portraits.portrait import Portrait
 from .batches import Photos, Row
-from .cards import card, closeup, panels, sentences, sheet
-from .findings import Edit, Face, Refused, change_columns, find_faces, usable
+from .findings import Edit
+from .folder import Progress, stop_batch_into
 from .matching import Matcher
-from .review import copy_of, face_rows
+from .preview import Preview
+from .settings import Settings
 
-_PREVIEW = 384  # pixels
-_SETTLE = 0.4  # seconds that the controls must rest before the cards follow
-_CORRECT, _RELIGHT = "Correct", "Relight"
+Sources = dict[str, Callable[[], Source]]  # photographs to choose from, by name
+_BOXES = {
+    "folder": "photographs to write out, with the settings below",
+    "gallery": "optional: known people, to name the faces",
+    "reference": "optional: a photograph whose light to copy",
+}
 _ALL_WIDE = {"description_width": "initial"}
 
 
@@ -41,48 +45,24 @@ def _sample() -> io.BytesIO:
     return file
 
 
-class _Photograph:
-    """The photograph on the bench, with its faces fitted once."""
+def _tick_box(ticked: bool, label: str) -> ipywidgets.Checkbox:
+    return ipywidgets.Checkbox(
+        bool(ticked), description=label, indent=False, layout={"width": "auto"}
+    )
 
-    def __init__(self, source: Source, aligned: bool, matcher: Matcher | None) -> None:
-        self.file = open_image(source)
-        try:
-            self.faces = find_faces(self.file.pixels, aligned)
-        except ValueError as error:
-            raise ValueError(f"{self.file.name}: {error}") from None
-        self.rows = [{"file": self.file.name} | row for row in face_rows(self.faces, matcher)]
-        self.closeups: dict[int, Face] = {
-            index: face.closeup(_PREVIEW) if isinstance(face, Portrait) else face
-            for index, face in enumerate(self.faces)
-            if not isinstance(face, Refused)
-        }
 
-    def cards(self, edit: Edit) -> tuple[bytes, str]:
-        """A picture of every face's card, and the same in words."""
-        cards, words = [], []
-        for index, row in enumerate(self.rows):
-            face, image = self.closeups.get(index, self.faces[index]), None
-            if not isinstance(face, Refused):
-                image, amounts, notes = edit.apply([face])
-                row = row | change_columns(amounts[0], notes[0])
-            cards.append(card(row, panels(face, image, edit.caption)))
-            words += sentences(row)
-        return sheet(cards, columns=1), " ".join(words)
-
-    def copy(self, edit: Edit) -> tuple[str, bytes]:
-        """The name and content of the whole edited photograph."""
-        image, amounts, _ = edit.apply(usable(self.faces))
-        name = Path(self.file.name)
-        return f"{name.stem}_{edit.label}{name.suffix}", copy_of(self.file, image, amounts)
+def _sources(photos: Photos) -> Sources:
+    return {name: path.absolute for name, path in photos.items()}
 
 
 class Workbench:
     """Controls for trying photographs. Display it as a cell's last value.
 
-    A widget is not saved with its notebook, so the cards are also kept in an ordinary output,
-    which is hidden for as long as the widget is there.
+    A folder that is typed in is written to `run`'s `out`; with no `run`, to "results".
+    An empty gallery or reference box means what is given here.
     """
 
+    @briefly()
     def __init__(
         self,
         photos: Photos | None = None,
@@ -91,170 +71,183 @@ class Workbench:
         matcher: Matcher | None = None,
         strength: float = 1,
         ambient: float = 0.15,
+        reference: str | Path | None = None,
+        environment: str | Path | None = None,
+        *,
+        threshold: float | None = None,
+        run: Run | None = None,
     ) -> None:
         if not aligned:
             fetch_models()  # without them, the cell itself should fail
-        self._matcher = matcher
-        self._photograph: _Photograph | None = None
-        self._sources: dict[str, Callable[[], Source]] = {}
-        self._record: DisplayHandle | None = None
-        self._timer: asyncio.TimerHandle | None = None
-        chosen_lamps = as_lamps(lamps)
-        self.transfer = Transfer(self._on_upload_start, self._on_upload, self._on_download)
-        self.folder = ipywidgets.Text(
-            placeholder="or type a folder, then Enter", continuous_update=False
-        )
-        self.aligned = ipywidgets.Checkbox(aligned, description="already cropped", indent=False)
-        self.photo = ipywidgets.Dropdown(description="photograph", style=_ALL_WIDE)
-        self.face = ipywidgets.Dropdown(description="face", style=_ALL_WIDE)
-        self.mode = ipywidgets.ToggleButtons(options=[_CORRECT, _RELIGHT])
-        self.mode.value = _RELIGHT if chosen_lamps else _CORRECT
-        self.lamp = LampControl(*chosen_lamps[0]) if chosen_lamps else LampControl()
-        self.strength = ipywidgets.FloatSlider(strength, max=1, step=0.05, description="strength")
-        self.ambient = ipywidgets.FloatSlider(
-            ambient, max=max(1, ambient), step=0.05, description="ambient"
-        )
-        self.message, self.cards = Message(), ipywidgets.HTML()
+        if run:
+            stop_batch_into(run.out)
+        self._run, self._threshold, self._aligned = run, threshold, bool(aligned)
+        self._matcher = self._given_matcher = matcher
+        self._given_light = {"reference": reference, "environment": environment}
+        self._reference = "", self._aligned  # as last read from its box
+        self._sources: Sources = {}
+        self._preview: Preview | None = None
+        self._settle = AtRest(self._draw_cards)
+        self._recording = threading.Lock()
+        self.downloads = ThreadPoolExecutor(1)
+        self.settings = Settings(lamps, strength, ambient, self._redraw)
         self._lay_out()
-        self._connect()
-        if photos:
-            self._offer_files(photos)
-        else:
-            self._offer({"a synthetic head": _sample})
+        self.settings.copy_light(self._aligned, **self._given_light)
+        if not photos:
+            self._offer({"a synthetic head": _sample}, self._aligned)
+        elif not (run and run.unattended):
+            self._offer(_sources(photos), self._aligned)
 
     def _lay_out(self) -> None:
-        hint = ipywidgets.Label("Drag the lamp over the picture.")
-        controls = [self.face, self.mode, *self.lamp.sliders, self.ambient, self.strength, hint]
-        self._result = ipywidgets.VBox(
-            [wrapping_row(self.lamp.pad, ipywidgets.VBox(controls)), self.cards]
-        )
-        choosers = wrapping_row(self.transfer, self.folder), wrapping_row(self.photo, self.aligned)
-        self.box = ipywidgets.VBox([*choosers, self.message, self._result])
-
-    def _connect(self) -> None:
-        self.folder.observe(self._on_folder, "value")
+        self.transfer = Transfer(self._on_upload_start, self._on_upload, self._on_download)
+        self.transfer_message = Message()
+        self.form = Form(self._on_enter, boxes=_BOXES, button="Process the folder")
+        self.folder_aligned = _tick_box(self._aligned, "these three hold cropped faces")
+        self.form_message, self.progress = Message(), Progress(self._on_busy)
+        self.photo = ipywidgets.Dropdown(description="photograph", style=_ALL_WIDE)
+        self.aligned = _tick_box(self._aligned, "already cropped")
         for control in (self.photo, self.aligned):
             control.observe(self._open, "value")
-        for control in (self.lamp.pad, self.ambient):
-            control.observe(self._on_lamp, "value")
-        for control in (self.face, self.mode, self.strength):
-            control.observe(self._redraw, "value")
+        self.message, self.summary, self.caption = Message(), Message(), ipywidgets.Label()
+        self.before = ipywidgets.Image(format="jpeg", layout={"width": "100%", "margin": "0"})
+        self.cards = ipywidgets.HTML()
+        self._after = ipywidgets.VBox([self.caption, self.settings.lamp.pad])
+        before = ipywidgets.VBox([ipywidgets.Label("before"), self.before])
+        self._pair = ipywidgets.HBox([before, self._after])
+        self._result = ipywidgets.VBox([self.summary, self._pair, self.cards])
+        show(self._result, False)
+        self.box = Recorded(
+            [
+                wrapping_row(self.transfer, self.photo, self.aligned, self.transfer_message),
+                *(self.form, self.folder_aligned, self.form_message, self.progress),
+                *(self.settings, self.message, self._result),
+            ]
+        )
 
     def _ipython_display_(self) -> None:
         display(self.box)
-        self._record = display(self._as_record(), raw=True, display_id=True)
-
-    @property
-    def edit(self) -> Edit:
-        azimuth, elevation = self.lamp.pad.value
-        lamp = (azimuth, elevation) if self.mode.value == _RELIGHT else None
-        return Edit(lamp, self.strength.value, self.ambient.value)
 
     @property
     def rows(self) -> list[Row]:
         """What was measured on each face of the photograph on show."""
-        return self._photograph.rows if self._photograph else []
+        return self._preview.rows if self._preview else []
 
     def _on_upload_start(self) -> None:
-        self._offer({})
+        self._offer({}, self._aligned)
         self.message.say("Uploading…")
 
     def _on_upload(self, uploads: list[Upload]) -> None:
-        sources: dict[str, Callable[[], Source]] = {}
+        sources: Sources = {}
         for number, upload in enumerate(uploads, 1):
             label = f"{upload.name} ({number})" if upload.name in sources else upload.name
             sources[label] = upload.open
-        self._offer(sources)
+        self._offer(sources, self._aligned)
 
-    def _on_folder(self, _: object) -> None:
-        if typed := self.folder.value.strip().strip("'\""):
-            self._clear()
-            with self.message.showing_errors():
-                self._offer_files(list_photos(as_path(typed)))
-            self._keep_record()
+    def _on_enter(self, box: str) -> None:
+        if self.form.disabled:  # a second Enter that came before the browser knew
+            return
+        texts = {name: text.strip().strip("'\"") for name, text in self.form.texts.items()}
+        run = self._run = self._run or Run("10", "results")
+        aligned = self.folder_aligned.value
+        with self.form_message.showing_errors("Reading…"):
+            with contextlib.redirect_stdout(io.StringIO()) as said:  # else it goes to Jupyter's log
+                if box == "folder" and not texts["folder"]:
+                    raise ValueError("Type a folder on the machine that runs this notebook")
+                photos = run.photos(texts["folder"]) if box == "folder" else None
+                if box == "reference" or (texts["reference"], aligned) != self._reference:
+                    self._read_reference(texts["reference"], aligned)
+                if box != "reference":
+                    self._read_gallery(run, texts["gallery"], aligned)
+            self.form_message.say(said.getvalue().strip())
+            if photos:
+                self._offer(_sources(photos), aligned)
+                heading = f"{texts['folder']}, {self.settings.in_words}:"
+                settings = self.settings.for_batch | {"aligned": aligned, "matcher": self._matcher}
+                self.progress.start(photos, run, heading, **settings)
 
-    def _offer_files(self, photos: Photos) -> None:
-        self._offer({name: path.absolute for name, path in photos.items()})
+    def _read_reference(self, text: str, aligned: bool) -> None:
+        self.settings.copy_light(aligned, **{"reference": text} if text else self._given_light)
+        self._reference = text, aligned
 
-    def _offer(self, sources: dict[str, Callable[[], Source]]) -> None:
+    def _read_gallery(self, run: Run, text: str, aligned: bool) -> None:
+        if not text:
+            self._matcher = self._given_matcher
+        else:
+            self._matcher = Matcher(run.gallery(text), aligned, self._threshold)
+            for file, reason in self._matcher.failures.to_numpy():
+                print(f"Not enrolled: {file}: {reason}")
+        if self._preview:
+            self._preview.name_faces(self._matcher)
+            self._draw_cards()
+
+    def _on_busy(self, busy: bool) -> None:
+        self._keep_record()
+        self.form.disabled = busy
+
+    def _offer(self, sources: Sources, aligned: bool) -> None:
         self.photo.value, self._sources = None, sources
-        self.photo.options = list(sources)
+        self.photo.options, self.aligned.value = list(sources), aligned
         self.photo.value = next(iter(sources), None)
 
-    def _clear(self) -> None:
-        """Nothing of the last photograph may stay on show beside a message about the next."""
-        self._photograph, self.cards.value = None, ""
-        self._result.layout.display = "none"
-        self.transfer.can_download = False
-
     def _open(self, _: object = None) -> None:
-        self._clear()
+        """Nothing of the last photograph may stay, on show or on record, beside the next."""
+        self._preview, self.transfer.can_download = None, False
+        show(self._result, False)
+        self.cards.value = self.message.value = self.transfer_message.value = ""
+        self.before.value = self.settings.lamp.pad.picture = b""
+        self._keep_record()
         if self.photo.value is None:
             return
         with self.message.showing_errors("Looking for faces…"):
             source = self._sources[self.photo.value]()
-            photograph = _Photograph(source, self.aligned.value, self._matcher)
-            self.face.options = [(str(index + 1), index) for index in photograph.closeups]
-            self.face.value = next(iter(photograph.closeups), None)
-            self.face.layout.display = None if len(photograph.faces) > 1 else "none"
-            self._photograph = photograph
-            self._draw_preview()
-            self._draw_cards()
-            self._result.layout.display = None
-            self.transfer.can_download = bool(photograph.closeups)
+            self._preview = preview = Preview(source, self.aligned.value, self._matcher)
+            self.summary.say(preview.summary)
+            self.before.value = preview.before
+            for half in self._pair.children:
+                half.layout.width, half.layout.margin = preview.width, "0 4px 0 2px"
+            show(self._after, preview.small)
+            self._draw_after(preview)
+            self.cards.value = preview.cards(self.settings.edit)
+            show(self._result, True)
+            self.transfer.can_download = bool(preview.small)
         self._keep_record()
 
-    def _on_lamp(self, _: object) -> None:
-        if self.mode.value == _RELIGHT:
-            self._redraw()
-        else:
-            self.mode.value = _RELIGHT
-
-    def _redraw(self, _: object = None) -> None:
-        """The picture under the lamp follows at once, and the cards when the controls rest."""
-        if self._photograph:
+    def _redraw(self) -> None:
+        """The whole picture follows at once; the cards and the record, when the controls rest."""
+        if self._preview:
             with self.message.showing_errors():
-                self._draw_preview()
-            if self._timer:
-                self._timer.cancel()
-            self._timer = _later(self._settle)
+                self._draw_after(self._preview)
+            self._settle()
 
-    def _settle(self) -> None:
-        if self._photograph:
-            with self.message.showing_errors():
-                self._draw_cards()
-            self._keep_record()
-
-    def _draw_preview(self) -> None:
-        face = self._photograph.closeups.get(self.face.value) if self._photograph else None
-        self.lamp.pad.layout.display = None if face else "none"
-        if face:
-            self.lamp.pad.picture = encode(closeup(face, self.edit.apply([face]).image, _PREVIEW))
+    def _draw_after(self, preview: Preview) -> None:
+        if preview.small:
+            pad = self.settings.lamp.pad
+            pad.picture = preview.after(self.settings.edit)
+            hint = "" if pad.lit else "; drag on it to relight"
+            self.caption.value = self.settings.in_words + hint
 
     def _draw_cards(self) -> None:
-        if self._photograph:
-            picture, words = self._photograph.cards(self.edit)
-            source = f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}"
-            self.cards.value = f'<img src="{source}" alt="{html.escape(words)}">'
-
-    def _as_record(self) -> dict[str, str]:
-        hint = "<p><em>The last result. Run this cell to get the controls.</em></p>"
-        shown = f'<div class="faceillum-record">{hint}{self.message.value}{self.cards.value}</div>'
-        return {"text/html": shown, "text/plain": "<the workbench's result>"}
+        if self._preview:
+            with self.message.showing_errors():
+                self.cards.value = self._preview.cards(self.settings.edit)
+            self._keep_record()
 
     def _keep_record(self) -> None:
-        if self._record:
-            self._record.update(self._as_record(), raw=True)
+        with self._recording:  # a batch ends on its own thread
+            parts = [self.progress.said.value, self.progress.message.value, self.message.value]
+            if preview := self._preview:
+                parts += [self.summary.value, figure(preview.before, "before", preview.width)]
+                if after := self.settings.lamp.pad.picture:
+                    parts.append(figure(after, self.settings.in_words, preview.width))
+                parts.append(self.cards.value)
+            self.box.keep("".join(parts))
 
-    def _on_download(self) -> None:
-        if self._photograph:
-            with self.message.showing_errors("Making the full-size copy…"):
-                self.transfer.offer(*self._photograph.copy(self.edit))
+    def _on_download(self, offer: Offer) -> None:
+        """Each press is for what was on show then, and the controls go on meanwhile."""
 
+        def make(preview: Preview, edit: Edit) -> None:
+            with self.transfer_message.showing_errors("Making the copy…"):
+                offer(*preview.copy(edit))
 
-def _later(action: Callable[[], None]) -> asyncio.TimerHandle | None:
-    try:
-        return asyncio.get_running_loop().call_later(_SETTLE, action)
-    except RuntimeError:  # outside a kernel nothing would ever call it
-        action()
-        return None
+        if self._preview:
+            self.downloads.submit(make, self._preview, self.settings.edit)

@@ -1,218 +1,231 @@
-"""Every notebook in a plain JupyterLab. FACEILLUM_SCREENSHOTS may name a folder for pictures."""
+"""The notebooks as a user meets them, in JupyterLab."""
 
-import contextlib
 import functools
-import json
-import os
 import re
-import secrets
 import shutil
-import subprocess
-import sys
-import time
-from pathlib import Path
 
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
-from faceillum.lab.series import copy, notebooks, select
+import faceillum as fi
+from faceillum.data import portrait
+from faceillum.lab.records import ADVICE
+from faceillum.lab.runner import main
+from faceillum.lab.series import notebooks
 
+from ..conftest import save
+from .jupyterlab import Bench, Tab, browser, lab  # noqa: F401  (two are fixtures)
+
+expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH"),
 ]
-SESSION = "jupyterapp?.shell.currentWidget?.sessionContext"
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    home, token = tmp_path_factory.mktemp("lab"), secrets.token_hex()
-    copy(home / "notebooks")
-    settings = home / "config" / "lab" / "user-settings" / "@jupyterlab"
-    for name, values in {
-        "notebook-extension/tracker": {"windowingMode": "none"},
-        "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
-    }.items():
-        (settings / name).parent.mkdir(parents=True)
-        (settings / f"{name}.jupyterlab-settings").write_text(json.dumps(values))
-    environment = {name: value for name, value in os.environ.items() if name != "TQDM_DISABLE"}
-    environment |= {
-        "JUPYTER_CONFIG_DIR": str(home / "config"),
-        "JUPYTER_RUNTIME_DIR": str(home),
-        "JUPYTER_TOKEN": token,
-    }
-    options = [
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        "--expose-app-in-browser",
-        "--LabApp.extension_manager=readonly",
-    ]
-    server = subprocess.Popen(
-        [sys.executable, "-m", "jupyterlab", *options], cwd=home / "notebooks", env=environment
-    )
-    try:
-        while not (found := [file for file in home.glob("jpserver-*.json") if file.stat().st_size]):
-            assert server.poll() is None
-            time.sleep(0.2)
-        url = json.loads(found[0].read_text())["url"]
-        yield f"{url}doc/workspaces/{{0}}/tree/{{0}}.ipynb?token={token}", home / "notebooks"
-    finally:
-        server.terminate()
-        server.wait()
+@pytest.fixture
+def open_tab(browser, lab):  # noqa: F811
+    return functools.partial(Tab, browser, lab)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        yield chromium.new_context(viewport={"width": 1200, "height": 700})  # one cache for all
+@pytest.fixture
+def folder(lab):  # noqa: F811
+    return lab[1]
 
 
-class Tab:
-    """One notebook in the browser."""
+def sources(images):
+    return images.evaluate_all("images => images.map(image => image.src)")
 
-    def __init__(self, browser, lab, name):
-        self.page = browser.new_page()
-        self.page.set_default_timeout(60_000)
-        self.name, self.file = name, lab[1] / f"{name}.ipynb"
-        self.page.goto(lab[0].format(name))
-        self.wait_until_idle()
 
-    def wait_until_idle(self):
-        self.page.wait_for_function(f"window.{SESSION}?.session?.kernel?.status == 'idle'")
+def assert_only_records_show(tab, count):
+    tab.assert_no_trouble()
+    expect(tab.records.filter(visible=True, has_text=ADVICE)).to_have_count(count)
+    expect(tab.controls.filter(visible=True)).to_have_count(0)
 
-    def command(self, name):
-        self.page.evaluate(f"jupyterapp.commands.execute('{name}').then(() => null)")
 
-    def pictures(self):
-        return self.page.locator("img.widget-image")
-
-    def changes_a_picture(self, action):
-        before = self.pictures().evaluate_all("images => images.map(image => image.src)")
-        action()
-        self.page.wait_for_function(
-            "old => [...document.querySelectorAll('img.widget-image')]"
-            ".some(image => !old.includes(image.src) && image.naturalWidth)",
-            arg=before,
-        )
-        self.wait_until_idle()
-
-    def drag_lamp(self, pad):
-        pad.scroll_into_view_if_needed()
-        box = pad.bounding_box()
-        self.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        self.page.mouse.down()
-        self.page.mouse.move(box["x"] + box["width"] * 0.75, box["y"] + box["height"] / 4, steps=8)
-        self.page.mouse.up()
-
-    def save_and_reload(self):
-        self.command("docmanager:save")
-        self.page.reload()
-
-    def assert_no_trouble(self):
-        red_boxes = self.page.locator(
-            "[data-mime-type='application/vnd.jupyter.stderr'], mjx-merror"
-        )
-        assert not red_boxes.all_inner_texts()
-        assert not self.page.locator(".widget-html [style*='jp-error']").all_inner_texts()
-        self.page.wait_for_function("!document.body.innerText.includes('Loading widget')")
-        assert "model not found" not in self.page.inner_text("body")
-
-    def screenshot(self):
-        if folder := os.environ.get("FACEILLUM_SCREENSHOTS"):
-            height = self.page.locator(".jp-Notebook .jp-WindowedPanel-inner").bounding_box()[
-                "height"
-            ]
-            self.page.set_viewport_size({"width": 1200, "height": int(height) + 200})
-            self.page.locator(".jp-Cell").first.scroll_into_view_if_needed()
-            self.page.wait_for_timeout(1000)
-            self.page.screenshot(path=Path(folder, f"{self.name}.png"))
-
-    def close(self):
-        self.page.evaluate(f"{SESSION}.shutdown()")
-        self.page.close()
+def move_every_control(tab, controls):
+    """Each must change a picture, and then the record."""
+    for pad in controls.locator(".faceillum-pad").all():
+        tab.changes_a_picture(functools.partial(tab.drag_lamp, pad))
+    for slider in controls.locator(".noUi-handle").all():
+        at_end = slider.get_attribute("aria-valuenow") == slider.get_attribute("aria-valuemax")
+        tab.changes_a_picture(functools.partial(slider.press, "PageDown" if at_end else "End"))
+    for checkbox in controls.locator(".widget-checkbox:has-text('cast shadows') input").all():
+        tab.changes_a_picture(checkbox.click)
 
 
 @pytest.mark.parametrize("name", [notebook.stem for notebook in notebooks()])
-def test_run_all_move_every_control_save_and_reload(browser, lab, name):
-    with contextlib.closing(Tab(browser, lab, name)) as tab:
+def test_run_all_move_every_control_save_and_reopen(open_tab, name):
+    with open_tab(name) as tab:
         tab.assert_no_trouble()
-        tab.command("notebook:run-all-cells")
-        tab.pictures().first.wait_for()
-        sliders = tab.page.locator(".noUi-handle").all()
-        assert sliders
-        for slider in sliders:
-            at_end = slider.get_attribute("aria-valuenow") == slider.get_attribute("aria-valuemax")
-            key = "ArrowLeft" if at_end else "ArrowRight"
-            tab.changes_a_picture(lambda one=slider, key=key: [one.press(key) for _ in range(3)])
-        for pad in tab.page.locator(".faceillum-pad").all():
-            tab.changes_a_picture(functools.partial(tab.drag_lamp, pad))
-        for checkbox in tab.page.locator(".widget-checkbox input").all():
-            tab.changes_a_picture(checkbox.click)
+        tab.run_all()
+        count = tab.controls.count()
+        assert count and tab.records.count() == count
+        expect(tab.records.filter(visible=True)).to_have_count(0)
+        for number, (controls, record) in enumerate(zip(tab.controls.all(), tab.records.all())):
+            first = record.text_content()
+            move_every_control(tab, controls)
+            expect(record).not_to_have_text(first)
+            tab.screenshot(f"live_{number}", controls)
         tab.assert_no_trouble()
-        count = tab.pictures().count()
-        tab.save_and_reload()
-        tab.pictures().nth(count - 1).wait_for()
-        tab.assert_no_trouble()
-        tab.screenshot()
+        tab.save()
+    with open_tab(name) as tab:  # with a new kernel
+        assert_only_records_show(tab, count)
+        for number, record in enumerate(tab.records.all()):
+            expect(record.locator("img").first).to_be_visible()
+            tab.screenshot(f"reopened_{number}", record)
 
 
-def test_the_workbench_with_a_phones_photograph(browser, lab, photo, tmp_path):
-    from playwright.sync_api import expect
+def write_notebook(file, source):
+    cell = nbformat.v4.new_code_cell(source)
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata={"kernelspec": kernel}), file)
 
-    large = np.asarray(Image.fromarray(photo).resize((5440, 4800)), np.int16)
+
+def test_a_slider_moves_its_lamp_its_own_way_and_the_record_outlives_a_reload(open_tab, folder):
+    write_notebook(
+        folder / "lamp.ipynb",
+        "import numpy as np\nfrom faceillum.lab import drag_lamp\n"
+        "drag_lamp(lambda light: {'x': np.full((9, 9, 3), (1 + light[0]) / 2)}, start=(0, 0))",
+    )
+    with open_tab("lamp") as tab:
+        tab.run_all()
+        tab.save()
+        tab.reload()
+        handle, lamp = tab.page.locator(".noUi-handle").first, tab.page.locator(".faceillum-lamp")
+        expect(lamp).to_be_visible()
+        before = handle.bounding_box()["x"], lamp.bounding_box()["x"]
+        tab.changes_a_picture(lambda: handle.press("End"))
+        expect(tab.records).to_contain_text("azimuth: -120")
+        assert handle.bounding_box()["x"] > before[0] and lamp.bounding_box()["x"] > before[1]
+        tab.save()
+        assert "azimuth: -120" in tab.file.read_text()
+        tab.command("kernelmenu:shutdown")
+        assert_only_records_show(tab, 1)
+
+
+@pytest.fixture
+def open_bench(browser, lab):  # noqa: F811
+    return functools.partial(Bench, browser, lab)
+
+
+def test_a_phones_photograph_of_two_people(open_bench, photo, tmp_path):
+    other = np.rint(255 * portrait(2, 20, fi.direction(50, 10))).astype(np.uint8)
+    pair = np.hstack([photo, Image.fromarray(other).resize((260, 300))])
+    large = np.asarray(Image.fromarray(pair).resize((7200, 3600)), np.int16)
     large += np.random.default_rng(0).integers(-14, 15, large.shape, np.int16)
     grainy = Image.fromarray(large.clip(0, 255).astype(np.uint8))
     grainy.save(phone := tmp_path / "phone.jpg", quality=100, subsampling=0)
     assert phone.stat().st_size > 50_000_000
     (broken := tmp_path / f"{'a long name ' * 15}.jpg").write_text("not a photograph")
-    shutil.copy(select(["10"])[0], lab[1] / "bench.ipynb")
 
-    with contextlib.closing(Tab(browser, lab, "bench")) as tab:
-        page = tab.page
-        tab.command("notebook:run-all-cells")
-        cards = page.locator(".widget-html img")
+    with open_bench("phone") as tab:
+        expect(tab.button("Upload photographs")).to_be_in_viewport(ratio=1)
+        tab.screenshot("after_run_all")
+        tab.upload(broken)
+        expect(tab.error).to_have_text(f"{broken.name} is empty, damaged or not an image")
+        assert tab.error.evaluate(
+            "text => text.scrollWidth <= text.closest('.jp-Cell').clientWidth"
+        )
+        expect(tab.cards).to_have_count(0)
 
-        def upload(file):
-            with page.expect_file_chooser() as chooser:
-                page.get_by_role("button", name="Upload photographs").click()
-            chooser.value.set_files(file)
+        (cropped := tab.controls.get_by_label("already cropped")).check()
+        tab.upload(phone)
+        tab.shows("phone.jpg, 7200 × 3600 pixels: 2 faces")
+        expect(cropped).not_to_be_checked()
+        expect(tab.cards).to_have_count(2)
+        tab.shows(re.compile(r"The light is from the (upper )?left: azimuth \d+°"))
+        assert tab.pad.bounding_box()["width"] > 400
+        assert tab.cards.first.get_by_alt_text("after").bounding_box()["width"] > 300
+        expect(tab.page.locator(".faceillum-lamp")).to_be_hidden()
+        tab.screenshot("corrected", tab.controls)
 
-        upload(broken)
-        message = page.locator(".widget-html [style*='jp-error']")
-        expect(message).to_have_text(f"{broken.name} is empty, damaged or not an image")
-        assert message.evaluate("text => text.scrollWidth <= text.closest('.jp-Cell').clientWidth")
-        expect(cards).to_have_count(0)
+        downloads = []
+        tab.page.on("download", lambda download: downloads.append(download))
+        tab.button("Download at full size").click()
+        tab.drag_lamp(tab.pad)
+        tab.shows("relit from the upper right (-60°, 40°)")
+        expect(tab.page.locator(".faceillum-lamp")).to_be_visible()
+        tab.button("Download at full size").dblclick()
+        while len(downloads) < 3:
+            tab.page.wait_for_event("download")
+        names = [download.suggested_filename for download in downloads]
+        assert names == ["phone_corrected.jpg", "phone_az-60_el+40.jpg", "phone_az-60_el+40.jpg"]
+        assert Image.open(downloads[1].path()).size == grainy.size
+        tab.screenshot("relit", tab.controls)
 
-        upload(phone)
-        expect(cards).to_have_attribute("alt", re.compile("phone.jpg, face 1 Pose"), timeout=60_000)
-        corrected = cards.get_attribute("src")
-        tab.changes_a_picture(lambda: tab.drag_lamp(page.locator(".faceillum-pad")))
-        expect(cards).not_to_have_attribute("src", corrected)
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Download at full size").click()
-        assert download.value.suggested_filename == "phone_az-60_el+40.jpg"
-        assert Image.open(download.value.path()).size == grainy.size
-        tab.screenshot()
 
-        shown, record = cards.get_attribute("src"), page.locator(".faceillum-record img")
-        expect(record).to_be_hidden()
-        tab.command("docmanager:save")
-    assert shown in nbformat.writes(nbformat.read(tab.file, 4))
-    with contextlib.closing(Tab(browser, lab, "bench")) as tab:  # with a new kernel
-        expect(tab.page.locator(".faceillum-record img")).to_be_visible()
-        expect(tab.page.locator(".faceillum-record img")).to_have_attribute("src", shown)
-        tab.name = "reopened"
-        tab.screenshot()
+def test_the_saved_face_is_the_one_on_the_screen(open_bench, open_tab, album, tmp_path):
+    def on_show(tab, name):
+        tab.shows(f"{name}, ")
+        expect(tab.records).to_contain_text(f"{name}, face 1")
+        return sources(tab.controls.locator("img[src^='data:']"))
+
+    with open_bench("two_people") as tab:
+        tab.upload(album / "=1+1.png")
+        first = on_show(tab, "=1+1.png")
+        tab.save()
+        tab.reload()
+        tab.upload(album / "été 2024" / "Zoë.JPG")
+        second = on_show(tab, "Zoë.JPG")
+        tab.save()
+        saved = tab.file.read_text("utf-8")
+        assert all(one in saved for one in second) and not any(one in saved for one in first)
+
+    with open_tab("two_people") as tab:
+        assert_only_records_show(tab, 1)
+        assert set(second) < set(sources(tab.records.locator("img")))
+        tab.screenshot("reopened", tab.records)
+        tab.run_all()  # as it advises
+        expect(tab.page.get_by_role("button", name="Upload photographs")).to_be_in_viewport()
+        tab.assert_no_trouble()
+        tab.save()
+        assert not any(one in tab.file.read_text("utf-8") for one in second)
+
+
+def test_a_notebook_that_the_command_wrote(open_tab, folder, album, tmp_path):
+    main(["run", "10", "--photos", str(album / "=1+1.png"), "--out", str(tmp_path)])
+    shutil.copy(tmp_path / "10_your_photographs.ipynb", folder / "written.ipynb")
+    with open_tab("written") as tab:
+        assert_only_records_show(tab, 1)
+        expect(tab.page.locator(".jp-RenderedImage img")).to_be_visible()
+        tab.page.evaluate("void jupyterapp.commands.execute('notebook:trust')")
+        tab.page.get_by_role("button", name="Confirm Trusting this notebook").click()
+        expect(tab.page.locator(".faceillum-record style")).to_have_count(1)
+        assert_only_records_show(tab, 1)
+        tab.run_all()
+        expect(tab.controls.get_by_text("=1+1.png, face 1")).to_be_visible()
+        tab.save()
+        assert "widgets" not in nbformat.read(tab.file, 4).metadata  # the command's own pictures
+
+
+def test_the_folder_box_runs_stops_and_goes_on(open_bench, folder, tmp_path):
+    for number in range(count := 16):
+        save(tmp_path / "photos" / f"{number:02}.png", portrait(2, number, fi.direction(50, 10)))
+    for person in (2, 3):
+        save(tmp_path / "known" / f"person{person}.png", portrait(person))
+    reference = save(tmp_path / "studio.png", portrait(4, 0, fi.direction(-50, 20)))
+
+    with open_bench("folder") as tab:
+        tab.enter("folder", tmp_path / "typo")
+        expect(tab.error).to_contain_text("no such file or folder")
+        tab.changes_a_picture(lambda: tab.enter("reference", reference))
+        tab.controls.get_by_label("gallery", exact=True).fill(str(tmp_path / "known"))
+        tab.enter("folder", tmp_path / "photos")
+        tab.button("Stop").click()
+        tab.screenshot("stopping")
+        tab.shows(re.compile(r"Stopped after \d+ of"))
+        tab.shows("Best match: person2")
+        tab.enter("folder", tmp_path / "photos")
+        tab.shows(re.compile(rf"[1-9]\d* of {count} photographs$"))
+        tab.screenshot("running")
+        tab.shows("Finished.")
+        tab.assert_no_trouble()
+        tab.screenshot("finished", tab.controls)
+    table = pd.read_csv(folder / "results" / "tables" / "10_faces.csv")
+    assert list(table["person"]) == ["person2"] * count
+    assert len(copies := list(folder.glob("results/relit/*/*.png"))) == count
+    assert fi.angles(fi.estimate_light(fi.read_image(copies[0], color=True)))[0] < -15

@@ -7,6 +7,7 @@ function render({ model, el }) {
   el.classList.add("faceillum-pad");
   el.append(picture, lamp);
   const [across, up] = model.get("reach");
+  const within = (share) => Math.max(-1, Math.min(1, share));
 
   function showPicture() {
     const old = picture.src;
@@ -16,14 +17,15 @@ function render({ model, el }) {
 
   function showLamp() {
     const [azimuth, elevation] = model.get("value");
-    lamp.style.left = `${50 - (50 * azimuth) / across}%`;
-    lamp.style.top = `${50 - (50 * elevation) / up}%`;
+    lamp.style.left = `${50 - 50 * within(azimuth / across)}%`;
+    lamp.style.top = `${50 - 50 * within(elevation / up)}%`;
+    lamp.hidden = !model.get("lit");
   }
 
   // The widget machinery sends only the newest place while the kernel is busy, so no lag builds up.
   function drag(event) {
     const box = picture.getBoundingClientRect();
-    const signed = (share) => Math.max(-1, Math.min(1, 1 - 2 * share));
+    const signed = (share) => within(1 - 2 * share);
     model.set("value", [
       Math.round(across * signed((event.clientX - box.left) / box.width)),
       Math.round(up * signed((event.clientY - box.top) / box.height)),
@@ -39,6 +41,7 @@ function render({ model, el }) {
   el.addEventListener("pointermove", (event) => el.hasPointerCapture(event.pointerId) && drag(event));
   model.on("change:picture", showPicture);
   model.on("change:value", showLamp);
+  model.on("change:lit", showLamp);
   showPicture();
   showLamp();
 }

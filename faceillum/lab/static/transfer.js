@@ -36,19 +36,28 @@ function render({ model, el }) {
     upload.disabled = false;
   };
 
-  // Only the view whose button was pressed saves the file.
-  let waiting = false;
+  // Each press gets its own file, and only the view that was pressed saves it.
+  const requests = new Set();
   download.onclick = () => {
-    waiting = true;
-    model.send({ kind: "download" });
+    const request = String(Math.random());
+    requests.add(request);
+    model.send({ kind: "download", request });
   };
-  model.on("msg:custom", ({ name }, buffers) => {
-    if (!waiting) return;
-    waiting = false;
+  model.on("msg:custom", ({ request, name }, buffers) => {
+    if (!requests.delete(request)) return;
     const link = make("a", { href: URL.createObjectURL(new Blob(buffers)), download: name });
     link.click();
     setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
   });
+
+  // Run All scrolls to the notebook's end, and the work begins here.
+  const appearing = new ResizeObserver(() => {
+    if (!el.offsetHeight) return;
+    appearing.disconnect();
+    el.scrollIntoView({ block: "start" });
+  });
+  el.style.scrollMarginTop = "12px";
+  appearing.observe(el);
 }
 
 export default { render };
