@@ -91,7 +91,12 @@ def _stored_values(image: np.ndarray, original: ImageFile) -> np.ndarray:
 def _save_common(
     file: io.BytesIO, values: np.ndarray, original: ImageFile, credits: Credits
 ) -> None:
-    picture, kind = Image.fromarray(values), original.format.replace("MPO", "JPEG")
+    kind = original.format.replace("MPO", "JPEG")
+    if kind == "JPEG" and values.ndim == 3:  # Pillow's own layout, which it takes without a copy
+        padded = cv2.cvtColor(values, cv2.COLOR_RGB2RGBA)
+        picture = Image.frombuffer("RGBX", values.shape[1::-1], padded, "raw", "RGBX", 0, 1)
+    else:
+        picture = Image.fromarray(values)
     options: dict[str, Any] = {}
     if original.mode == "LAB":
         picture = picture.convert("LAB")

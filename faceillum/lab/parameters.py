@@ -100,7 +100,7 @@ def check(**values: Any) -> None:
             _check_number(name, value, *_WHOLE_NUMBERS[name], whole=True)
         if name in _NUMBERS:
             _check_number(name, value, *_NUMBERS[name], whole=False)
-        if name in ("aligned", "labelled") and not isinstance(value, int):
+        if name in ("aligned", "labelled", "hollow") and not isinstance(value, int):
             raise ValueError(f"{name} takes True or False, not '{value}'")
     if "out" in given:
         _check_out(as_path(given["out"]))

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import math
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +12,7 @@ from typing import Any
 
 from ..core.memory import reserved
 from ..core.parallel import stream, with_bar
-from ..data.images import MAX_PIXELS, ImageFile, open_header, open_image
+from ..data.images import ImageFile, open_image, pixel_count
 from ..lab.errors import explain
 from ..lab.journal import Entry, Journal, Kind, digest_of, stamp_of
 from ..lab.notebook import Run
@@ -43,24 +42,11 @@ class CannotWrite(OSError):
 Work = Callable[[str, ImageFile], Result]
 
 
-def _pixel_count(path: Path) -> int:
-    """From the header alone; 0 if that cannot be read, for which `open_image` has the reason."""
-    if os.path.isfile(path):
-        with contextlib.suppress(Exception), path.open("rb") as stream:
-            return math.prod(open_header(stream).size)
-        with contextlib.suppress(Exception):  # Pillow knows no TIFF of floats in colour
-            import tifffile
-
-            with tifffile.TiffFile(path) as tiff:
-                return min(tiff.pages.first.imagewidth * tiff.pages.first.imagelength, MAX_PIXELS)
-    return 0
-
-
 def _attempt(work: Work, item: tuple[str, Path]) -> Result:
     name, path = item
     is_decoded = False
     try:
-        with reserved(_BYTES_A_PIXEL * _pixel_count(path)):
+        with reserved(_BYTES_A_PIXEL * pixel_count(path)):
             file, is_decoded = open_image(path), True
             result = work(name, file)
             del file

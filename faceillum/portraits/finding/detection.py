@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import cv2
@@ -26,6 +26,8 @@ _TILE_OVERLAP = 0.2
 # only give hints, and each hint is looked at again, enlarged.
 _HINT_LOGIT, _HINT_ROLLS = -2.0, (0, 120, 240)
 _CLOSE_ROOM = 1.5  # of the hinted frame
+# Most hints are nothing, which one glance shows. Faintly hinted faces scored -0.4 at the least.
+_GLANCE_ROOM, _GLANCE_LOGIT = 1.3, -0.5
 
 
 class Candidate(NamedTuple):
@@ -33,8 +35,13 @@ class Candidate(NamedTuple):
     logit: float
 
 
-def sweeps(photo: np.ndarray) -> Iterator[list[Candidate]]:
-    """Candidates, the likeliest first: for large upright faces, then any large, then small ones."""
+def sweeps(
+    photo: np.ndarray, is_taken: Callable[[Frame], bool] = lambda _: False
+) -> Iterator[list[Candidate]]:
+    """Candidates, the likeliest first: for large upright faces, then any large, then small ones.
+
+    Small ones are not sought where the caller says that a face has been found.
+    """
     rows, columns = photo.shape[:2]
     whole = Frame((columns - 1) / 2, (rows - 1) / 2, max(rows, columns))
     yield _detect(photo, [whole], NEAR_FACES)
@@ -57,7 +64,8 @@ def sweeps(photo: np.ndarray) -> Iterator[list[Candidate]]:
     if whole.side > side:
         tiles = [Frame(x, y, side) for y in _centres(rows, side) for x in _centres(columns, side)]
         tiles = [tile._replace(roll=roll) for tile in tiles for roll in _HINT_ROLLS]
-        yield _looked_at_closely(photo, detect(tiles, FAR_FACES, _HINT_LOGIT))
+        hints = [one for one in detect(tiles, FAR_FACES, _HINT_LOGIT) if not is_taken(one.frame)]
+        yield _looked_at_closely(photo, small, shrink, hints)
 
 
 def faces_in(photo: np.ndarray, frame: Frame) -> list[Candidate]:
@@ -65,16 +73,33 @@ def faces_in(photo: np.ndarray, frame: Frame) -> list[Candidate]:
     return _detect(photo, [frame], NEAR_FACES)
 
 
-def _looked_at_closely(photo: np.ndarray, hints: list[Candidate]) -> list[Candidate]:
+def _looked_at_closely(
+    photo: np.ndarray, small: np.ndarray, shrink: int, hints: list[Candidate]
+) -> list[Candidate]:
     """The candidates that the detector for large faces sees, once at each hinted place."""
     places, found = list[Frame](), list[Candidate]()
     for place, _ in hints:
-        if not any(place.is_at(other) for other in places):
-            places.append(place)
+        if any(place.is_at(other) for other in places):
+            continue
+        places.append(place)
+        near = place._replace(side=_GLANCE_ROOM * place.side)
+        is_large = near.side / shrink >= _LAYOUTS[NEAR_FACES][0] / 2
+        glance = _glance(small, near.scaled(1 / shrink)) if is_large else _glance(photo, near)
+        if glance > _GLANCE_LOGIT:
             around = place._replace(side=_CLOSE_ROOM * place.side)
             frames = [around._replace(roll=place.roll + roll) for roll in _HINT_ROLLS]
             found += [one for one in _detect(photo, frames, NEAR_FACES) if one.frame.is_at(place)]
     return _likeliest_first(found)
+
+
+def _glance(photo: np.ndarray, frame: Frame) -> float:
+    """The logit of a face in a frame's middle, at any roll: its four turns share one input."""
+    half = _LAYOUTS[NEAR_FACES][0] // 2
+    cut = 2 * frame.cut(photo, half) - 1
+    turns = [np.rot90(cut, quarters) for quarters in range(4)]
+    _, logits = invoke(NEAR_FACES, np.vstack([np.hstack(turns[:2]), np.hstack(turns[2:])]))
+    in_middle = np.abs(_anchors(NEAR_FACES) % half - (half - 1) / 2).max(axis=1) < half / 4
+    return float(logits[in_middle].max())
 
 
 def _likeliest_first(candidates: list[Candidate]) -> list[Candidate]:

@@ -45,14 +45,17 @@ class Frame(NamedTuple):
         part, matrix = part_to_warp(photo, self.matrix(size), (size, size))
         image = cv2.warpAffine(part, matrix, (size, size), borderMode=cv2.BORDER_REPLICATE)
         margin = round(size * (1 - judged) / 2)
-        middle = np.sort(image[margin : size - margin : 4, margin : size - margin : 4], axis=None)
-        highlight = max(float(middle[int(0.98 * len(middle))]), 0.02 * float(middle[-1]), 1e-20)
-        toned = image.astype(np.float32, copy=False)
+        middle = image[margin : size - margin : 4, margin : size - margin : 4].ravel()
+        rank = int(0.98 * len(middle))
+        highlight = max(float(np.partition(middle, rank)[rank]), 0.02 * float(middle.max()), 1e-20)
+        is_bytes = image.dtype == np.uint8  # then only its 256 levels are toned
+        toned = np.arange(256, dtype=np.float32) if is_bytes else image.astype(np.float32)
         toned *= _WHITE / highlight
-        cv2.threshold(toned, 1, 1, cv2.THRESH_TRUNC, dst=toned)
+        np.minimum(toned, 1, out=toned)
         mean = max(float(middle.mean()) * _WHITE / highlight, 1e-3)
         if mean < _DARKEST_MEAN:
             toned **= max(math.log(_DARKEST_MEAN) / math.log(mean), _STRONGEST_LIFT)
+        toned = cv2.LUT(image, toned) if is_bytes else toned
         return toned if toned.ndim == 3 else cv2.cvtColor(toned, cv2.COLOR_GRAY2RGB)
 
 
