@@ -16,6 +16,8 @@ from ..core.parallel import PROGRESS
 from .messages import MESSAGE, UNDER_COMMAND
 
 Listener = Callable[[dict[str, str]], None]
+# At Python's default pace, collecting garbage takes a sixth of the time that the imports do.
+_FEWER_COLLECTIONS = "--IPKernelApp.exec_lines=__import__('gc').set_threshold(20_000)"
 _BAR = "{desc}: cell {n}/{total}{postfix}"
 _RESUMABLE = "finished work is kept, and the same command continues a batch"
 
@@ -47,6 +49,7 @@ class _Engine(Engine):
             manager,
             kernel_name=kernel_name,
             kernel_manager_class=_ThisPython,
+            extra_arguments=[_FEWER_COLLECTIONS],
             shutdown_kernel="immediate",
         )
         client.listener = options["listener"]

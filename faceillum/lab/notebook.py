@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from IPython.display import Image, display
@@ -175,6 +174,8 @@ class Run:
 
     def figure(self, name: str, from_data: bool = True) -> None:
         """Save and show the current figure, marked if it comes from synthetic people."""
+        import matplotlib.pyplot as plt  # which is slow to load, and a batch draws nothing
+
         if from_data and self.synthetic:
             plt.gcf().text(1, 0, SYNTHETIC, ha="right", va="top", fontsize=8, color="0.4")
         figure = plt.gcf()

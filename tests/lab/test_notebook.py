@@ -35,6 +35,10 @@ def test_lamps_from_a_rig(tmp_path):
         ({"rig": "rgi.csv"}, "rig: no such file"),
         ({"rig": "rig.csv", "n": 3}, "the rig has only 2 positions"),
         ({"environment": "rig.csv"}, "rig.csv is empty, damaged or not an image"),
+        ({"reference": "."}, "reference takes one photograph"),
+        ({"model": "rig.csv"}, "model takes file.py:function"),
+        ({"model": "mine.py:embed"}, "model: no such file"),
+        ({"out": "rig.csv/results"}, "out takes a folder"),
         ({"photos": ""}, "photos: no such file"),
         ({"strength": float("nan")}, "strength takes a number from 0 to 1"),
         ({"aligned": "no"}, "aligned takes True or False"),
@@ -44,8 +48,10 @@ def test_lamps_from_a_rig(tmp_path):
 def test_bad_parameters_are_refused_at_once(tmp_path, monkeypatch, given, cause):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "rig.csv").write_text("azimuth,elevation\n0,0\n30,0\n30,0\n")
-    with pytest.raises((ValueError, FileNotFoundError), match=cause):
-        Run("04", "out", **given)
+    with pytest.raises((ValueError, FileNotFoundError), match=cause) as refusal:
+        Run("04", **{"out": "out"} | given)
+    (shown,) = refusal.value._render_traceback_()
+    assert cause in shown and "\n" not in shown
 
 
 def test_the_first_person_named_is_the_example(tmp_path, faces):

@@ -10,14 +10,15 @@ from PIL import Image
 
 import faceillum as fi
 from faceillum.core import resize
-from faceillum.data import portrait
+from faceillum.data import portrait, read_probe
 from faceillum.lab import Matcher, Run, identity_table, light_table, review_photos, yaw_table
 from faceillum.portraits import relight_faces
 from faceillum.portraits.finding.models import ModelsMissingError
+from faceillum.workbench import review as review_module
 from faceillum.workbench.batches import Result, results
 
 from ..conftest import save
-from ..lab.outs import contents, table
+from ..lab.outs import contents, earlier, table
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +64,45 @@ def test_every_face_under_every_lamp(tmp_path, pair):
         wanted = relight_faces(portraits, fi.direction(row.azimuth, row.elevation), 0.3).image
         written = fi.read_image(run.out / row["copy"], color=True)
         np.testing.assert_allclose(written, wanted, atol=0.51 / 255)
+
+
+def test_a_folder_in_the_light_of_a_reference_and_of_a_probe(tmp_path, pair):
+    reference = save(tmp_path / "studio.png", portrait(4, 0, fi.direction(-60, 20)))
+    probe = np.zeros((16, 32, 3))
+    probe[4:8, 8:12] = 1
+    probe = save(tmp_path / "the sky.png", probe)
+    run = Run("10", tmp_path / "out")
+    photos = run.photos(save(tmp_path / "in" / "pair.png", pair / 255))
+    lights = {
+        "relit/like_studio/pair.png": fi.find_portraits(np.asarray(Image.open(reference)))[0],
+        "relit/like_the_sky/pair.png": read_probe(probe),
+    }
+    review_photos(photos, run, reference=reference, environment=probe)
+    assert table(run.out, "10_relit")["copy"].tolist() == list(lights)
+    for name, light in lights.items():
+        wanted = relight_faces(fi.find_portraits(pair), light).image
+        np.testing.assert_allclose(fi.read_image(run.out / name, True), wanted, atol=1.01 / 255)
+
+    before = contents(run.out)
+    save(reference, portrait(4, 0, fi.direction(60, 20)))
+    review_photos(photos, run, reference=reference, environment=probe)
+    assert contents(earlier(run.out)) == before
+    with pytest.raises(ValueError, match="reference: the sky.png: no face found"):
+        review_photos(photos, run, reference=probe)
+
+
+def test_sheets_begin_with_the_worst_light(tmp_path, monkeypatch):
+    for name, azimuth in {"a": 0, "c": 75, "d": 35}.items():
+        save(tmp_path / "in" / f"{name}.png", portrait(2, 0, fi.direction(azimuth, 0)))
+    (tmp_path / "in" / "b.png").touch()
+    monkeypatch.setattr(review_module, "card", lambda row, _: row["file"][0].encode())
+    monkeypatch.setattr(review_module, "sheet", b"".join)
+    run = Run("10", tmp_path / "out")
+    review = review_photos(run.photos(tmp_path / "in"), run)
+    assert review.first_sheet == b"cdab"
+    even, _, hard, _ = review.faces.itertuples()
+    assert even.quality == 1 and even.uniformity > hard.uniformity + 40
+    assert hard.underexposed > even.underexposed
 
 
 def test_a_face_left_alone_says_so_and_keeps_its_pixels(tmp_path):
