@@ -73,5 +73,5 @@ class Progress(ipywidgets.VBox):
         self.bar.value, self.count.value = done, f"{done} of {total} photographs"
 
     def _on_stop(self, _: object) -> None:
-        self.stop.disabled = True
         self._stopping.set()
+        self.stop.disabled = True

@@ -9,6 +9,7 @@ import sys
 import time
 from pathlib import Path
 
+import nbformat
 import pytest
 
 from faceillum.lab.series import copy, select
@@ -72,6 +73,13 @@ def browser():
         yield chromium.new_context(viewport={"width": 1300, "height": 700})  # one cache for all
 
 
+def type_parameters(file, typed):
+    """Add lines to the end of a notebook's parameters cell."""
+    notebook = nbformat.read(file, 4)
+    next(cell for cell in notebook.cells if cell.cell_type == "code").source += f"\n{typed}"
+    nbformat.write(notebook, file)
+
+
 class Tab:
     """One notebook in the browser. Leaving the `with` block shuts its kernel down."""
 
@@ -101,7 +109,7 @@ class Tab:
         self.page.evaluate(f"jupyterapp.commands.execute('{name}').then(() => null)")
 
     def run_all(self):
-        self.command("notebook:run-all-cells")  # returns when the last cell has run
+        self.command("notebook:run-all-cells")  # returns when the last cell has run, or one fails
         self.wait_for_widgets()
 
     def wait_for_widgets(self):
@@ -161,8 +169,9 @@ class Tab:
 class Bench(Tab):
     """Notebook 10, under another name, after Run All."""
 
-    def __init__(self, browser, lab, name):
+    def __init__(self, browser, lab, name, typed=""):
         shutil.copy(select(["10"])[0], lab[1] / f"{name}.ipynb")
+        type_parameters(lab[1] / f"{name}.ipynb", typed)
         super().__init__(browser, lab, name)
         self.run_all()
         self.pad = self.controls.locator(".faceillum-pad")

@@ -17,13 +17,23 @@ from faceillum.lab.runner import main
 from faceillum.lab.series import notebooks
 
 from ..conftest import save
-from .jupyterlab import Bench, Tab, browser, lab  # noqa: F401  (two are fixtures)
+from .jupyterlab import Bench, Tab, browser, lab, type_parameters  # noqa: F401  (two are fixtures)
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH"),
 ]
+MUST_SAY = {
+    "01": ["Nearest photograph: 60°, 20°"],  # where the sliders say 55 and 15
+    "04": [
+        "Nearest photograph: 60°, 20°",
+        "5 lights in your rig miss",
+        r"position 6 \(lamp F.*repeats",
+        r"results.tables.04_lights\.csv",
+    ],
+    "05": ["Nearest photograph: 25°, 0°", "2 of 4 photographs failed"],
+}
 
 
 @pytest.fixture
@@ -57,11 +67,27 @@ def move_every_control(tab, controls):
         tab.changes_a_picture(checkbox.click)
 
 
+@pytest.fixture
+def own_files(album, tmp_path):
+    """Parameters for some notebooks, by number, as a user would type them."""
+    rows = ["A,0,0", "B,60,0", "C,-60,0", "D,0,50", "E,0,-40", "F,0,0"]
+    (rig := tmp_path / "rig.csv").write_text("\n".join(["lamp,azimuth,elevation", *rows]))
+    return {
+        "04": f"rig, n = {str(rig)!r}, 5",
+        "05": f"photos, gallery = {str(album)!r}, {str(album / 'été 2024')!r}",
+    }
+
+
 @pytest.mark.parametrize("name", [notebook.stem for notebook in notebooks()])
-def test_run_all_move_every_control_save_and_reopen(open_tab, name):
+def test_run_all_move_every_control_save_and_reopen(open_tab, folder, own_files, name):
+    type_parameters(folder / f"{name}.ipynb", own_files.get(name[:2], ""))
     with open_tab(name) as tab:
         tab.assert_no_trouble()
         tab.run_all()
+        for number, pattern in enumerate(MUST_SAY.get(name[:2], [])):
+            said = tab.page.locator(".jp-OutputArea").get_by_text(re.compile(pattern)).first
+            expect(said).to_be_visible()
+            tab.screenshot(f"says_{number}", said)
         count = tab.controls.count()
         assert count and tab.records.count() == count
         expect(tab.records.filter(visible=True)).to_have_count(0)
@@ -79,17 +105,19 @@ def test_run_all_move_every_control_save_and_reopen(open_tab, name):
             tab.screenshot(f"reopened_{number}", record)
 
 
-def write_notebook(file, source):
-    cell = nbformat.v4.new_code_cell(source)
+def write_notebook(file, *sources):
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    nbformat.write(nbformat.v4.new_notebook(cells=[cell], metadata={"kernelspec": kernel}), file)
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), file)
 
 
 def test_a_slider_moves_its_lamp_its_own_way_and_the_record_outlives_a_reload(open_tab, folder):
     write_notebook(
         folder / "lamp.ipynb",
         "import numpy as np\nfrom faceillum.lab import drag_lamp\n"
-        "drag_lamp(lambda light: {'x': np.full((9, 9, 3), (1 + light[0]) / 2)}, start=(0, 0))",
+        "(box := drag_lamp(lambda light: {'x': np.full((9, 9, 3), light**2)}, (0, 0)))",
+        # As in a committed notebook, which has the record without its controls.
+        "print('Printed'); display({'text/html': box.record}, raw=True)",
     )
     with open_tab("lamp") as tab:
         tab.run_all()
@@ -99,12 +127,13 @@ def test_a_slider_moves_its_lamp_its_own_way_and_the_record_outlives_a_reload(op
         expect(lamp).to_be_visible()
         before = handle.bounding_box()["x"], lamp.bounding_box()["x"]
         tab.changes_a_picture(lambda: handle.press("End"))
-        expect(tab.records).to_contain_text("azimuth: -120")
+        expect(tab.records.first).to_contain_text("azimuth: -120")
         assert handle.bounding_box()["x"] > before[0] and lamp.bounding_box()["x"] > before[1]
         tab.save()
         assert "azimuth: -120" in tab.file.read_text()
         tab.command("kernelmenu:shutdown")
-        assert_only_records_show(tab, 1)
+        assert_only_records_show(tab, 2)
+        expect(tab.page.locator(".jp-OutputArea").get_by_text("Printed")).to_be_visible()
 
 
 @pytest.fixture
@@ -202,26 +231,47 @@ def test_a_notebook_that_the_command_wrote(open_tab, folder, album, tmp_path):
         assert "widgets" not in nbformat.read(tab.file, 4).metadata  # the command's own pictures
 
 
+def test_a_mistyped_parameter_is_one_line(open_bench):
+    with open_bench("mistyped", "strength = 10") as tab:
+        error = tab.page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
+        expect(error).to_have_text("ValueError: strength takes a number from 0 to 1, not '10'")
+        tab.screenshot("error", error)
+
+
+# Holds a batch after its first photograph until a file appears, however fast the machine is.
+GATE = """
+import os, time
+from faceillum.workbench.review import Job
+def held(job, name, file, work=Job.__call__):
+    while name != "00.png" and not os.path.exists({!r}):
+        time.sleep(0.05)
+    return work(job, name, file)
+Job.__call__ = held
+"""
+
+
 def test_the_folder_box_runs_stops_and_goes_on(open_bench, folder, tmp_path):
-    for number in range(count := 16):
+    for number in range(count := 6):
         save(tmp_path / "photos" / f"{number:02}.png", portrait(2, number, fi.direction(50, 10)))
     for person in (2, 3):
         save(tmp_path / "known" / f"person{person}.png", portrait(person))
     reference = save(tmp_path / "studio.png", portrait(4, 0, fi.direction(-50, 20)))
 
-    with open_bench("folder") as tab:
+    with open_bench("folder", GATE.format(str(gate := tmp_path / "gate"))) as tab:
         tab.enter("folder", tmp_path / "typo")
         expect(tab.error).to_contain_text("no such file or folder")
         tab.changes_a_picture(lambda: tab.enter("reference", reference))
         tab.controls.get_by_label("gallery", exact=True).fill(str(tmp_path / "known"))
         tab.enter("folder", tmp_path / "photos")
+        tab.shows(f"1 of {count} photographs")
+        tab.screenshot("running")
         tab.button("Stop").click()
-        tab.screenshot("stopping")
-        tab.shows(re.compile(r"Stopped after \d+ of"))
+        expect(tab.button("Stop")).to_be_disabled()
+        gate.touch()
+        tab.shows(f"Stopped after 2 of {count}")
         tab.shows("Best match: person2")
         tab.enter("folder", tmp_path / "photos")
-        tab.shows(re.compile(rf"[1-9]\d* of {count} photographs$"))
-        tab.screenshot("running")
+        tab.shows(f"Kept 2 of {count}")
         tab.shows("Finished.")
         tab.assert_no_trouble()
         tab.screenshot("finished", tab.controls)
