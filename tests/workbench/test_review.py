@@ -126,7 +126,8 @@ def test_the_series_tables_agree_with_the_plain_calls(tmp_path, album):
     run = Run("06", tmp_path)
     photos = run.photos(album)
     lights, yaws = light_table(photos), yaw_table(photos)
-    assert list(lights) == ["file", "azimuth", "elevation", "error", "directionality", "diffuse"]
+    columns = ["file", "azimuth", "elevation", "error", "directionality", "diffuse", "quality"]
+    assert list(lights) == columns
     assert list(yaws) == ["file", "yaw", "error"]
     assert (lights.error != "").tolist() == yaws.yaw.isna().tolist() == [False, True, True, False]
     photo = np.asarray(Image.open(album / "=1+1.png"))
