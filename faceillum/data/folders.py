@@ -20,13 +20,17 @@ _REFUSED_BY_NAME = ".exr .hdr .jxl .dng .cr2 .cr3 .nef .arw .raf .orf .rw2 .bad"
 _SUFFIXES = set(f"{_IMAGES} {_REFUSED_BY_NAME}".split())
 
 
+def named_as_image(name: str | PurePosixPath) -> bool:
+    return PurePosixPath(name).suffix.lower() in _SUFFIXES
+
+
 def is_photograph(file: Path) -> bool:
     """Whether a file is named as an image, or holds one. One that cannot be opened may."""
     return not os.path.isfile(file) or _is_photograph(file.name, lambda: file.open("rb"))
 
 
 def _is_photograph(name: str, open_file: Callable[[], IO[bytes]]) -> bool:
-    if PurePosixPath(name.lower()).suffix in _SUFFIXES:
+    if named_as_image(name):
         return True
     try:
         with open_file() as stream:
@@ -35,7 +39,7 @@ def _is_photograph(name: str, open_file: Callable[[], IO[bytes]]) -> bool:
         return True
 
 
-def _is_hidden(part: str) -> bool:
+def is_hidden(part: str) -> bool:
     return part.startswith(".") or part.lower() in _CLUTTER
 
 
@@ -52,7 +56,7 @@ def list_files(path: str | Path) -> dict[str, Path]:
 def _visible(folder: Path, parents: set[Path]) -> Iterator[Path]:
     parents = parents | {folder.resolve()}
     for entry in folder.iterdir():
-        if _is_hidden(entry.name):
+        if is_hidden(entry.name):
             continue
         if not os.path.isdir(entry) or not os.access(entry, os.R_OK | os.X_OK):
             yield entry  # a broken link or a locked folder fails by name when it is read
@@ -79,7 +83,7 @@ class Archive:
         for member in sorted(self.zip.infolist(), key=_member_name):
             name = _member_name(member)
             parts = PurePosixPath(name.lstrip("/")).parts
-            if parts and not name.endswith("/") and not any(map(_is_hidden, parts)):
+            if parts and not name.endswith("/") and not any(map(is_hidden, parts)):
                 self.members["/".join(parts)] = member
 
     def close(self) -> None:

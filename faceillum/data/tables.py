@@ -1,6 +1,7 @@
 """CSV files as spreadsheets save and open them."""
 
 import csv
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -59,16 +60,21 @@ def _column_name(title: str) -> str:
     return _ALIASES.get(name, name)
 
 
-def read_table(path: Path, required: tuple[str, ...]) -> Table:
-    """The rows below the header that names the required columns."""
+def read_lines(path: Path) -> list[str]:
+    """A text file's lines, in whatever encoding it was saved."""
     if path.is_dir():
         raise ValueError(f"{path.name} is a folder, not a CSV file")
     content = path.read_bytes()
     if content.startswith(_WORKBOOK_STARTS):
         raise ValueError(f"{path.name} is a spreadsheet's workbook: save it as CSV")
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    lines = [line + "\n" for line in re.split(r"\r\n|\r|\n", text)]
-    for delimiter in ",;\t|":
+    return [line + "\n" for line in re.split(r"\r\n|\r|\n", text)]
+
+
+def read_table(path: Path, *choices: tuple[str, ...]) -> Table:
+    """The rows below the header that names all the columns of one of the choices."""
+    lines = read_lines(path)
+    for required, delimiter in itertools.product(choices, ",;\t|"):
         for start in range(min(len(lines), _MOST_TITLE_LINES)):
             titles = [title.strip() for title in _cells(lines[start : start + 3], delimiter)]
             table = Table(path, titles, list(map(_column_name, titles)), {})
@@ -76,7 +82,8 @@ def read_table(path: Path, required: tuple[str, ...]) -> Table:
                 _check_columns(table, required)
                 _read_rows(table, lines, start, delimiter, required[0])
                 return table
-    raise ValueError(f"{path.name} needs a header row with the columns {' and '.join(required)}")
+    wanted = ", or ".join(map(" and ".join, choices))
+    raise ValueError(f"{path.name} needs a header row with the columns {wanted}")
 
 
 def _cells(lines: list[str], delimiter: str, strict: bool = False) -> list[str]:

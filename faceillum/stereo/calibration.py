@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage, optimize
@@ -9,12 +10,16 @@ from scipy import ndimage, optimize
 from ..core.arrays import to_gray
 from ..core.directions import FRONTAL, unit
 from ..core.filters import blur
+from ..core.warps import resize
 from .lambertian import least_squares, matte_weights
 from .photographs import CLIPPED, Photographs, as_mask, bounds
 
 _ROUND = 0.95  # the share of a ball's mask that must lie within its circle
+_PLAINLY_ROUND = 0.99  # the same, for a ball that is found without one
 _LARGEST_GLINT = 0.08  # of the ball's area; a matte ball's bright side is far larger
 _FAINTEST_GLINT = 0.05  # of the brightest one
+_BALL_PIXELS, _SMALLEST_BALL = 1_000_000, 20  # of the picture that is searched; a radius in those
+_DARKEST = 0.01  # of white: differences below this are noise
 
 _FACTOR_ROUNDS = 15
 _MISFIT = 0.05  # of a pixel's albedo: values further off than this are gloss or shadow
@@ -28,16 +33,41 @@ _EVEN_ALBEDO = 0.6  # the weight of albedo being even, beside that of the guesse
 
 
 def lights_from_sphere(images: Iterable[ArrayLike], mask: ArrayLike) -> np.ndarray:
-    """Unit lights (N, 3) from photographs of a mirror ball, whose outline `mask` gives.
+    """Find the lamps from photographs of a mirror ball.
 
     Each lamp lies along the line of sight, reflected at the middle of its glint. What shines in
     every photograph, such as a window, is ignored.
+
+    Parameters
+    ----------
+    images : (N, H, W) or (N, H, W, 3) array, or a list of images
+        The ball under each lamp, from a distant camera.
+    mask : (H, W) array
+        White, or True, on the whole ball.
+
+    Returns
+    -------
+    lights : (N, 3) array
+        Unit vectors toward the lamps: x right, y up, z to the camera.
+
+    Examples
+    --------
+    A glint half a radius to the right of the middle is a lamp 60 degrees to the right.
+
+    >>> import numpy as np
+    >>> import faceillum as fi
+    >>> y, x = np.mgrid[-50:51, -50:51]
+    >>> lights = fi.lights_from_sphere([np.hypot(x - 25, y) < 3], np.hypot(x, y) < 50)
+    >>> round(fi.angles(lights[0])[0])
+    -60
     """
     photos = Photographs(images)
     ball = as_mask(mask, photos.shape)
     box = bounds(ball)
     ball = ndimage.binary_fill_holes(ball[box])
-    middle, radius = _circle(ball)
+    middle, radius, roundness = _circle(ball)
+    if roundness < _ROUND:
+        raise ValueError("the mirror ball's mask is not round: it must cover one whole ball alone")
     grays = np.array([to_gray(image[box], 1) * ball for image in photos.images])
     if len(grays) > 2:
         grays -= grays.min(0)
@@ -54,13 +84,32 @@ def lights_from_sphere(images: Iterable[ArrayLike], mask: ArrayLike) -> np.ndarr
     return unit(lights)
 
 
-def _circle(mask: np.ndarray) -> tuple[np.ndarray, float]:
-    """The middle (row, column) and the radius of a round mask."""
+def find_ball(images: Iterable[ArrayLike]) -> np.ndarray | None:
+    """The mask of a mirror ball that is plainly lighter or darker than all around it, or None."""
+    photos = Photographs(images)
+    grays = photos.small(_BALL_PIXELS)
+    still = np.median(grays, axis=0)
+    glints = np.unravel_index((grays - still).reshape(len(grays), -1).argmax(1), still.shape)
+    levels = cv2.normalize(np.log(still + _DARKEST), None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    light = cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[1].view(bool)
+    for side in (light, ~light):
+        parts, _ = ndimage.label(ndimage.binary_fill_holes(ndimage.binary_opening(side)))
+        holders = np.unique(parts[glints])
+        ball = parts == holders[0]
+        touches_edge = ball.sum() > ball[1:-1, 1:-1].sum()
+        if len(holders) > 1 or holders[0] == 0 or touches_edge:
+            continue
+        _, radius, roundness = _circle(ball)
+        if roundness > _PLAINLY_ROUND and radius > _SMALLEST_BALL:
+            return resize(ball.astype(np.float32), photos.shape) > 0.5
+    return None
+
+
+def _circle(mask: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The middle (row, column) and radius of a mask's circle, and the mask's share within it."""
     places = np.argwhere(mask)
     middle, radius = places.mean(0), (len(places) / np.pi) ** 0.5
-    if np.mean(np.linalg.norm(places - middle, axis=1) < radius + 0.5) < _ROUND:
-        raise ValueError("the mirror ball's mask is not round: it must cover one whole ball alone")
-    return middle, radius
+    return middle, radius, float(np.mean(np.linalg.norm(places - middle, axis=1) < radius + 0.5))
 
 
 def lights_from_shape(images: np.ndarray, normals: np.ndarray, mask: np.ndarray) -> np.ndarray:

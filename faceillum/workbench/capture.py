@@ -1,21 +1,28 @@
 """What notebook 11 does with a capture: its lights, its report, its pictures and its files."""
 
 import dataclasses
+import shutil
 import tempfile
+import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
 from ..cones.spanning import spanning_rays
 from ..core.arrays import to_float, to_gray
 from ..core.colour import to_linear, to_srgb
-from ..core.directions import FRONTAL, angle_between, angles, from_polar, unit
+from ..core.directions import FRONTAL, angle_between, angles, from_polar, to_polar, unit
 from ..core.filters import unit_rows
 from ..core.warps import resize
-from ..data.captures import Capture, read_capture
+from ..data.captures import Capture
+from ..data.tables import write_table
+from ..lab.errors import briefly
 from ..lab.notebook import Run
 from ..lab.parameters import as_path
+from ..lab.plots import PALETTE, light_maps
 from ..portraits.calibration import lights_from_face
 from ..portraits.finding.verification import NoFaceError
 from ..shading.heads import head_model, random_weights, see, skin
@@ -26,28 +33,46 @@ from ..shading.rendering import render
 from ..shading.surfaces import Surface
 from ..stereo.lambertian import least_squares
 from ..stereo.photographs import bounds, shape_within
+from ..stereo.solver import check_lights
+from .capture_reading import read_capture
 
 _SHOWN_PIXELS, _VIEW_SIDE = 120_000, 360
+_TITLE_LETTERS = 18  # on a line above a picture
 _SUSPECT = 2.5  # times the median residual, or the median lamp's error
 _LEAST_RESIDUAL, _LEAST_DEGREES = 4, 6  # nothing smaller is worth a remark
 _GRAZING = 0.35  # of the object: a lamp that reaches less shows too little to be judged by
 _UNEXPLAINED = 25  # per cent: a median residual beyond this puts the whole capture in doubt
 
 
-def open_capture(folder: str | None, lights: str | None = None, encoding: str = "auto") -> Capture:
-    """A folder's capture, or a built-in one. Lights that it does not state come from the face."""
+@briefly()
+def open_capture(
+    folder: str | None, lights: str | None = None, encoding: str = "auto", hollow: bool = False
+) -> Capture:
+    """A folder's capture, or a built-in one. Lights that it does not state come from the face.
+
+    Lights that cannot be those of the photographs are refused, with the convention that would fit.
+    """
     if folder is None:
         if lights is not None:
             raise ValueError("lights are given, but no capture: give its folder too")
         return _built_in()
     capture = read_capture(as_path(folder), None if lights is None else as_path(lights), encoding)
-    if capture.lights is None:
+    if capture.lights is not None:
+        try:
+            check_lights(capture.images, capture.lights, capture.mask, hollow)
+        except ValueError as error:
+            source = next(note for note in capture.notes if note.startswith("Lights"))
+            raise ValueError(
+                f"{capture.name} ({source.replace('Lights:', 'lights')}): {error}"
+            ) from None
+    else:
         try:
             capture.lights = lights_from_face(capture.images)
         except NoFaceError:
             raise ValueError(
-                f"the lights of {capture.name} are unknown: it has no lights.csv, no mirror ball's "
-                "folder named chrome, and no face to find them from. See docs/capture.md"
+                f"the lights of {capture.name} are unknown: it has no lights.csv or .lp file, no "
+                "mirror ball's folder named chrome, and no face to find them from. "
+                "See docs/capture.md"
             ) from None
         capture.notes.append("Lights: from the face itself")
     return capture
@@ -168,6 +193,29 @@ class Inspection:
         named = [f"{row.photograph} ({row.remark})" for row in suspects.itertuples()]
         return f"{text} Look at: {', '.join(named)}." if named else f"{text} None stands out."
 
+    def worst(self, report: pd.DataFrame, count: int) -> pd.DataFrame:
+        """Every row with a remark, and then the largest residuals, up to `count` rows in all."""
+        ranked = report.sort_values("residual (%)", ascending=False, kind="stable")
+        remarked = ranked["remark"] != ""
+        return pd.concat([ranked[remarked], ranked[~remarked]]).head(max(count, remarked.sum()))
+
+    def titles(self, indices: Iterable[int]) -> list[str]:
+        """The photographs' numbers and names, in lines that fit above their pictures."""
+        names = (f"{index}: {Path(self.files[index]).stem}" for index in indices)
+        return ["\n".join(textwrap.wrap(name, _TITLE_LETTERS)) for name in names]
+
+    def lamp_map(self, report: pd.DataFrame) -> None:
+        """Draw the lamps as the camera sees them, numbered as in the report, remarks marked."""
+        light_maps({"The lamps": self.directions})
+        plt.gcf().set_size_inches(5, 5)
+        off_axis, around = to_polar(self.directions)
+        places = np.c_[np.radians(around), off_axis]
+        for index, place in enumerate(places):
+            plt.annotate(str(index), place, (4, 4), textcoords="offset points", fontsize=7)
+        if (remarked := (report["remark"] != "").to_numpy()).any():
+            plt.scatter(*places[remarked].T, 90, PALETTE[3], "X", zorder=4, label="with a remark")
+            plt.gcf().legend(loc="upper right")
+
     def spanning(self, n: int, among: np.ndarray) -> tuple[np.ndarray, float]:
         """The n photographs `among` a mask that best span those, and the energy share they miss."""
         usable = np.flatnonzero(among)
@@ -207,15 +255,26 @@ def _view(mesh: Mesh, pose: Pose, side: int) -> np.ndarray:
     return raster.interpolate(mesh.colours * (0.1 + 0.9 * facing))
 
 
-def write_capture(run: Run, capture: Capture, surface: Surface, folder: str | None) -> Path:
-    """Save the surface, its meshes and its maps in the run's folder, and return where they are."""
-    origin = "synthetic" if folder is None else str(as_path(folder).resolve() / capture.name)
+def write_capture(
+    run: Run,
+    capture: Capture,
+    surface: Surface,
+    folder: object = None,
+    report: pd.DataFrame | None = None,
+) -> Path:
+    """Save the surface, its meshes, its maps and any report under the run, and return where.
+
+    `folder` has no effect: the capture's name says where they go.
+    """
     place = f"captures/{capture.name}"
-    with run.file(f"{place}/surface.npz", origin) as path:
+    with run.file(f"{place}/surface.npz") as path:
         surface.save(path)
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=run.folder) as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
         for kind in ("ply", "obj", "glb", "png"):
             for file in surface.export(Path(scratch, f"surface.{kind}")):
-                with run.file(f"{place}/{file.name}", origin) as path:
-                    file.replace(path)
+                with run.file(f"{place}/{file.name}") as path:
+                    shutil.move(file, path)
+    if report is not None:
+        with run.file(f"{place}/photographs.csv") as path:
+            write_table(report, path)
     return run.out / place

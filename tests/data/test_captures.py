@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
+from scipy import ndimage
 
 import faceillum as fi
 from faceillum.core.arrays import to_float
@@ -18,6 +20,7 @@ from ..stereo.scenes import photographs, rig, shape
 
 LIGHTS, BALL = rig(12), shape(0)
 IMAGES = fi.render(BALL, LIGHTS)[..., None] * [0.7, 0.5, 0.3]
+SEVEN = fi.direction([0, 50, -50, 0, 0, 35, -35], [0, 0, 0, 45, -35, 40, 40])
 
 
 def glints(lights):
@@ -94,11 +97,120 @@ def test_srgb_files_under_room_light(tmp_path, suffix, tolerance):
 
 @pytest.mark.parametrize("material", ["clay", "plastic"])
 @pytest.mark.parametrize("encoding", ["linear", "sRGB"])
-def test_unmarked_files_show_their_encoding(tmp_path, material, encoding):
+@pytest.mark.parametrize("kind", ["png", "jpg", "16 bits"])
+def test_unmarked_files_show_their_encoding(tmp_path, material, encoding, kind):
     images, _ = photographs(5, [material], LIGHTS)
-    write(tmp_path, to_srgb(images) if encoding == "sRGB" else images)
+    for number, image in enumerate(to_srgb(images) if encoding == "sRGB" else images):
+        if kind == "16 bits":
+            cv2.imwrite(tmp_path / f"{number}.png", (65535 * image).astype("u2"))
+        else:
+            save(tmp_path / f"{number}.{kind}", image, quality=95)
     write_table(tmp_path / "lights.csv")
     assert f"Values: {encoding}" in repr(fi.read_capture(tmp_path))
+
+
+def test_a_cameras_jpeg_is_srgb(tmp_path):
+    exif = Image.Exif()
+    exif[0x010F] = "Any maker"
+    for number, image in enumerate(IMAGES):
+        save(tmp_path / f"{number}.jpg", image, exif=exif)
+    write_table(tmp_path / "lights.csv")
+    assert "sRGB, made linear (as the files say)" in repr(fi.read_capture(tmp_path))
+
+
+@pytest.mark.parametrize("encoding", ["linear", "sRGB"])
+def test_a_face_shows_its_encoding_without_its_lights(tmp_path, encoding):
+    images = [portrait(3, 10, light, ambient=0) for light in SEVEN]
+    write(tmp_path, map(to_linear, images) if encoding == "linear" else images)
+    capture = open_capture(tmp_path)
+    assert f"Values: {encoding}" in repr(capture)
+    assert angle_between(capture.lights, SEVEN).mean() < 5
+
+
+@pytest.mark.parametrize("tags", [(1, 6, 8), (3, 1, 3), (6, 8, 3)])
+def test_a_camera_that_points_down_tags_its_frames_at_random(tmp_path, tags):
+    for number, image in enumerate(IMAGES[:, :80]):
+        exif = Image.Exif()
+        exif[0x0112] = tags[number % 3]
+        save(tmp_path / f"{number}.png", image, exif=exif)
+    write_table(tmp_path / "lights.csv")
+    assert_reads_as(fi.read_capture(tmp_path), IMAGES[:, :80])
+
+
+@pytest.mark.parametrize("edited", [0, 4])
+def test_a_camera_on_its_side_is_believed(tmp_path, edited):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    write(tmp_path, IMAGES[:edited, :80], "{}.png")
+    for number in range(edited, 12):
+        save(tmp_path / f"{number}.png", np.rot90(IMAGES[number, :80]), exif=exif)
+    write_table(tmp_path / "lights.csv")
+    assert_reads_as(fi.read_capture(tmp_path), IMAGES[:, :80])
+
+
+@pytest.mark.parametrize("heading", ["photograph", "Photo", "name", "Bild", ""])
+@pytest.mark.parametrize("name", ["shot {}.png", "shot {}", "D:/raw/Shot {}.CR3"])
+def test_a_column_of_the_folders_files_is_the_column_of_files(tmp_path, heading, name):
+    write(tmp_path, IMAGES[::-1])
+    columns = {"lamp": range(12), heading: [name.format(11 - row) for row in range(12)]}
+    write_table(tmp_path / "lights.csv", **columns)
+    assert_reads_as(fi.read_capture(tmp_path, encoding="linear"))
+
+
+def test_columns_that_only_may_name_files(tmp_path):
+    write(tmp_path, IMAGES, "{}.png")
+    write_table(tmp_path / "lights.csv", name=list("abcdefghijkl"), lamp=range(1, 13))
+    assert_reads_as(fi.read_capture(tmp_path, encoding="linear"))
+    write_table(tmp_path / "lights.csv", photo=[f"{number}.png" for number in range(1, 13)])
+    with pytest.raises(FileNotFoundError, match="lists '12.png'"):
+        fi.read_capture(tmp_path)
+    write_table(tmp_path / "lights.csv", lamp=range(12), frame=range(11, -1, -1))
+    with pytest.raises(ValueError, match="under lamp and frame: head the right column"):
+        fi.read_capture(tmp_path)
+
+
+def write_lp(path, names, count=12):
+    rows = [f"{name} {x:.6f}\t{y:.6f} {z:.6f} " for name, (x, y, z) in zip(names, LIGHTS)]
+    path.write_bytes("\r\n".join([str(count), *rows, ""]).encode("cp1252"))
+
+
+@pytest.mark.parametrize(
+    "name", ["shot {}.png", r"C:\Mes données\jpeg exports\Shot {}.JPG", '"/a b/shot {}.png"', None]
+)
+def test_an_rti_folder_as_it_comes(tmp_path, name):
+    write(tmp_path, IMAGES[::-1] if name else IMAGES)
+    write_lp(tmp_path / "dirs.LP", [(name or "DSC_{}.jpg").format(11 - k) for k in range(12)])
+    for stray in ("untitled2.m", "run.sh", "settings.yml", "Makefile", "fit.ptm"):
+        (tmp_path / stray).write_text("P1 = 3;")
+    assert_reads_as(fi.read_capture(tmp_path, encoding="linear"))
+
+
+def test_a_bad_lp_file_is_named(tmp_path):
+    write(tmp_path, IMAGES)
+    names = [f"shot {number}.png" for number in range(12)]
+    cases = {
+        "has 13 lights, and lists 12": (names, 13),
+        "needs the count": (names, ""),
+        "line 5: expected a name": ([*names[:3], "", *names[4:]], 12),
+        "lists 'other.png'": ([*names[:11], "other.png"], 12),
+        "11 lights for 12 photographs": (list("abcdefghijk"), 11),
+    }
+    for cause, arguments in cases.items():
+        write_lp(tmp_path / "dirs.lp", *arguments)
+        with pytest.raises((ValueError, FileNotFoundError), match=f"dirs.lp.*{cause}"):
+            fi.read_capture(tmp_path)
+
+
+@pytest.mark.parametrize("backdrop", [0, 0.4, 0.03, "half"])
+def test_a_mirror_ball_without_a_mask(tmp_path, backdrop):
+    write(tmp_path / "cat", IMAGES)
+    behind = np.where(np.arange(96) < 50, 0.03, 0.4) if backdrop == "half" else backdrop
+    write(tmp_path / "chrome", glints(LIGHTS) + ~BALL.mask * behind)
+    if backdrop in (0, 0.4):
+        assert_reads_as(fi.read_capture(tmp_path / "cat"))
+    else:
+        with pytest.raises(ValueError, match="chrome does not stand out.*add a mask.png"):
+            fi.read_capture(tmp_path / "cat")
 
 
 def test_a_mirror_ball_beside_the_object(tmp_path):
@@ -135,13 +247,19 @@ def test_errors_name_their_cause(tmp_path):
 
 
 def test_a_whole_face_gives_its_own_lights(tmp_path):
-    lights = fi.direction([0, 50, -50, 0, 0, 35, -35], [0, 0, 0, 45, -35, 40, 40])
-    images = [portrait(3, 10, light, ambient=0) for light in lights]
-    assert angle_between(fi.lights_from_face(map(to_linear, images)), lights).mean() < 5
+    images = [portrait(3, 10, light, ambient=0) for light in SEVEN]
+    assert angle_between(fi.lights_from_face(map(to_linear, images)), SEVEN).mean() < 5
     with pytest.raises(ValueError, match="light moved"):
         fi.lights_from_face([to_linear(images[0])] * 4)
     write(tmp_path, IMAGES)
     with pytest.raises(ValueError, match="no lights.csv"):
+        open_capture(tmp_path)
+
+
+def test_the_workbench_refuses_wrong_lights(tmp_path):
+    write(tmp_path, IMAGES)
+    write_table(tmp_path / "lights.csv", LIGHTS * [1, -1, 1])
+    with pytest.raises(ValueError, match=r"\(lights from lights.csv\).*y points down"):
         open_capture(tmp_path)
 
 
@@ -155,7 +273,11 @@ def test_the_report_finds_a_wrong_lamp_a_shaded_frame_and_a_failed_flash():
     lights[7] = unit(lights[7] + [0.3, 0, 0])
     images[2, ::2] *= 0.6
     images[9] *= 0.02
-    remarks = inspected(images, lights).report().remark
+    seen = inspected(images, lights)
+    remarks = (report := seen.report()).remark
+    assert (
+        sorted(seen.worst(report, 2).index) == sorted(seen.worst(report, 5).index[:3]) == [2, 7, 9]
+    )
     assert remarks[remarks != ""].index.tolist() == [2, 7, 9]
     assert remarks[[7, 9]].tolist() == ["lamp not where stated", "too dark"]
 
@@ -176,5 +298,60 @@ def test_the_workbench_on_a_grey_capture(tmp_path):
     main(["run", "11", "--capture", str(folder), "--out", str(out := folder / "results")])
     surface = fi.Surface.load(out / "captures" / "my ball" / "surface.npz")
     assert np.median(angle_between(surface.normals, BALL.normals)[BALL.mask]) < 1
-    assert len(list((out / "captures" / "my ball").iterdir())) == 9
+    assert len(list((out / "captures" / "my ball").iterdir())) == 10
     assert len(pd.read_csv(out / "tables" / "11_photographs.csv")) == 4
+
+
+@pytest.fixture(scope="module")
+def real(real_data):
+    def folder(name):
+        if not (real_data / name).exists():
+            pytest.skip(f"there is no {name} among the real data")
+        return real_data / name
+
+    return folder
+
+
+def normals_of(folder):
+    capture = open_capture(folder)
+    return fi.photometric_stereo(capture.images, capture.lights, capture.mask).normals
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["dome_exif_90", "dome_exif_180", "dome_linear_jpeg"])
+def test_real_awkward_captures_equal_their_control(real, name):
+    found, control = (normals_of(real("awkward") / one) for one in (name, "dome_control"))
+    assert angle_between(found, control).mean() < 0.2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "count", "values"),
+    [
+        ("RealRTI/item7", 48, "sRGB"),
+        ("RealRTI/item10", 48, "sRGB"),
+        ("psmImages/cat", 12, "linear"),
+        ("psmImages/gray", 12, "linear"),
+        ("SevenLights", 7, "linear"),
+    ],
+)
+def test_real_captures_load_and_pass(real, name, count, values):
+    capture = open_capture(real(name))
+    assert len(capture.lights) == count and f"Values: {values}" in repr(capture)
+
+
+@pytest.mark.slow
+def test_a_real_linear_face_of_eight_bits_without_its_lights(real, tmp_path):
+    person = fi.load_faces(real("CroppedYale") / "yaleB05")
+    seven = person[np.concatenate([person.nearest(light) for light in SEVEN])]
+    write(tmp_path, seven.images[:, 2:])  # not of the aligned face's size, which is linear anyway
+    capture = open_capture(tmp_path)
+    assert "Values: linear" in repr(capture)
+    assert angle_between(capture.lights, seven.lights).mean() < 13.5  # as sRGB: 25
+
+
+@pytest.mark.slow
+def test_a_real_faces_albedo_has_no_blotches(real):
+    capture = open_capture(real("CroppedYale") / "yaleB05")
+    albedo = fi.photometric_stereo(capture.images, capture.lights).albedo[60:170, 30:140]
+    assert np.mean(albedo > 1.15 * ndimage.median_filter(albedo, 15)) < 0.004
