@@ -65,10 +65,11 @@ def test_eyes_choose_the_face(photo):
     assert abs(upside_down.pose.roll) > 170
 
 
-def test_eyes_on_something_else_give_the_mean_head_and_say_so():
-    [guess] = fi.find_portraits(skimage.data.brick(), eyes=[(200, 200), (300, 200)])
-    assert guess.quality == 0
-    np.testing.assert_allclose(eyes_of(guess), [(200, 200), (300, 200)], atol=5)
+@pytest.mark.parametrize("call", [fi.estimate_pose, fi.estimate_light, fi.find_portraits])
+def test_eyes_on_something_else_give_no_measurement(call):
+    for picture in (skimage.data.brick(), skimage.data.chelsea(), np.full((400, 400), 0.5)):
+        with pytest.raises(fi.NoFaceError, match="no face is seen at these eyes"):
+            call(picture, eyes=[(172, 115), (318, 135)])
 
 
 def test_given_eyes_give_the_crop(faces):

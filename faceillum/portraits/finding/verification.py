@@ -12,7 +12,7 @@ from .frames import Frame, roll_between
 from .landmarks import eye_centres, frame_around, read_landmarks
 
 MAX_YAW = 75
-ADVICE = "give the eye positions with eyes=((x, y), (x, y)), or aligned=True for a cropped face"
+ADVICE = "if there is one, give its eyes' positions with eyes=((x, y), (x, y))"
 
 # The landmark network's logits. A clear face scores about 20.
 _HOPELESS = -8  # a second reading would not rescue it
@@ -30,11 +30,33 @@ _EYES_ASTRAY = 0.35  # of their distance: landmarks farther from the given eyes 
 
 
 class NoFaceError(ValueError):
-    """There is no face that the head model fits."""
+    """There is no face that the head model fits.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import faceillum as fi
+    >>> try:
+    ...     fi.estimate_pose(np.full((200, 200), 0.5))
+    ... except fi.NoFaceError:
+    ...     print("nobody")
+    nobody
+    """
 
 
 class PoseRangeError(ValueError):
-    """The head is turned too far to be measured."""
+    """The head is turned too far to be measured: beyond about 75 degrees, or turned and unclear.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> from faceillum.data import portrait
+    >>> try:
+    ...     fi.estimate_pose(portrait(1, yaw=88))
+    ... except fi.PoseRangeError:
+    ...     print("a profile")
+    a profile
+    """
 
 
 class Detection(NamedTuple):
@@ -103,24 +125,21 @@ def verify(photo: np.ndarray, candidate: Candidate) -> Detection:
 
 
 def verify_at(photo: np.ndarray, eyes: np.ndarray) -> Detection:
-    """The face whose eyes the user gave, upright or upside down.
-
-    Where the network sees no face there, the mean head stands in, frontal and with quality 0.
-    """
+    """The face whose eyes the user gave, upright or upside down, however faint it is."""
     model = landmark_model()
     scale = math.dist(*eyes) / math.dist(*eye_centres(model.mean))
-    guesses, found = [], []
+    found = []
     for pair in (eyes, eyes[::-1]):
         roll, middle = roll_between(*pair), np.r_[pair.mean(0), 0]
         placement = Placement(Pose(roll=roll).rotation, scale, middle)
-        points = placement.to_pixels(model.mean)
-        candidate = Candidate(frame_around(points), 0)
-        fit = HeadFit(placement, np.zeros(len(model.modes)))
-        guesses.append(Detection(points, candidate.frame, fit, 0, _LOST, 0))
-        seen = verify(photo, candidate)
+        seen = verify(photo, Candidate(frame_around(placement.to_pixels(model.mean)), 0))
         astray = np.linalg.norm(eye_centres(seen.points) - pair, axis=1).max() / math.dist(*pair)
         if seen.logit > _DOUBTFUL and astray < _EYES_ASTRAY:
             if seen.is_clear:
                 return seen
             found.append(seen)
-    return max(found, key=lambda one: one.logit, default=guesses[0])
+    if not found:
+        raise NoFaceError(
+            "no face is seen at these eyes; give ((x, y), (x, y)) in pixels from the upper left"
+        )
+    return max(found, key=lambda one: one.logit)
