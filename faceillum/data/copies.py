@@ -78,8 +78,9 @@ def _stored_values(image: np.ndarray, original: ImageFile) -> np.ndarray:
     kind, white = original.pixels.dtype, full_scale(original.pixels)
     if image is original.pixels or image.dtype == kind == np.uint8:
         values = image
-    elif kind == np.uint8:  # the usual case, in one pass that rounds and saturates
-        values = cv2.addWeighted(image, white, image, 0, 0, dtype=cv2.CV_8U)
+    elif kind in (np.uint8, np.uint16):  # the usual cases, in one pass that rounds and saturates
+        depth = cv2.CV_8U if kind == np.uint8 else cv2.CV_16U
+        values = cv2.addWeighted(image, white, image, 0, 0, dtype=depth)
     elif kind.kind == "f":
         values = (image * white).astype(kind)
     else:

@@ -148,10 +148,14 @@ class Run:
         run.outputs.originals |= self.outputs.originals
         return run
 
-    def say(self, text: str) -> None:
-        """Print something that `faceillum run` should repeat when it ends."""
+    def say(self, text: str, is_result: bool = True) -> None:
+        """Print something that `faceillum run` should repeat when it ends.
+
+        The command keeps what is no result out of the notebook, so that a rerun's is the same.
+        """
         text = text.encode(errors="backslashreplace").decode()  # a name that is not text
-        (self._listener or print)(text)
+        if is_result or not self.unattended:
+            (self._listener or print)(text)
         tell_command(say=text)
 
     def _say_moved(self, names: list[str], folder: Path) -> None:

@@ -110,7 +110,7 @@ def finish(
     left = [(name, path) for name, path in photos.items() if not journal.is_finished(name)]
     done, total = len(photos) - len(left), len(photos)
     if done:
-        run.say(f"Kept {done} of {total} photographs from the last run")
+        run.say(f"Kept {done} of {total} photographs from the last run", is_result=False)
     if progress:
         progress(done, total)
     attempts = stream(functools.partial(_attempt_for_journal, work), left, in_order=False)
