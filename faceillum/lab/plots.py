@@ -1,14 +1,16 @@
 """The notebooks' shared figures and their style."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import matplotlib.pyplot as plt
+import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
 
 from ..core.directions import to_polar
 from ..core.warps import resize
+
+if TYPE_CHECKING:  # pyplot and its axes are slow to load, and a batch draws nothing
+    from matplotlib.axes import Axes
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000"]
@@ -21,9 +23,9 @@ Row = Sequence[np.ndarray | None] | np.ndarray
 
 
 def use_style() -> None:
-    plt.rcParams.update(
+    matplotlib.rcParams.update(
         {
-            "axes.prop_cycle": plt.cycler(color=PALETTE),
+            "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
             "axes.spines.top": False,
             "axes.spines.right": False,
             "axes.titlesize": 10,
@@ -71,13 +73,15 @@ def gallery(
     size: float = 1.25,
     signed: bool = False,
     scale: Literal["each", "row", "all", "none"] = "each",
-) -> list[list[Axes]]:
+) -> list[list["Axes"]]:
     """Labelled rows of grey or colour images of any shapes, each `size` inches wide.
 
     None leaves a place empty. `titles` run left to right and on into later rows, or are given by
     row label. `scale` says which grey images share one white; with "none" it is 1. The result is
     each row's axes, in the images' own pixels, to draw on.
     """
+    import matplotlib.pyplot as plt
+
     columns = max(map(len, rows.values()), default=0)
     if not columns:
         raise ValueError("a gallery needs at least one image")
@@ -134,7 +138,7 @@ def _lines(texts: Sequence[str]) -> int:
     return max((len(str(text).splitlines()) for text in texts), default=0)
 
 
-def _draw(axes: Axes, image: np.ndarray, size: float, signed: bool, white: float | None) -> None:
+def _draw(axes: "Axes", image: np.ndarray, size: float, signed: bool, white: float | None) -> None:
     rows, columns = image.shape[:2]
     shrink = max(rows, columns) / (size * _PIXELS_PER_INCH)
     if shrink > 1:
@@ -149,6 +153,8 @@ def light_maps(sets: Mapping[str, np.ndarray]) -> None:
 
     A light that is listed several times is drawn larger. The shaded ring lies behind the face.
     """
+    import matplotlib.pyplot as plt
+
     farthest = max(to_polar(lights)[0].max() for lights in sets.values())
     rim = max(90, 30 * np.ceil((farthest - 0.5) / 30))
     rings = np.arange(30, rim + 1, 30)
