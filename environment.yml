@@ -7,7 +7,7 @@ dependencies:
   - anywidget>=0.9
   - beautifulsoup4>=4.12
   - filelock>=3.13
-  - imagecodecs>=2024.6.1
+  - imagecodecs>=2026.1.14
   - ipykernel>=6.29
   - ipywidgets>=8.1
   - joblib>=1.4
@@ -16,7 +16,7 @@ dependencies:
   - matplotlib-base>=3.9
   - nbformat>=5.10
   - numba>=0.60
-  - numpy>=2.0
+  - numpy>=2.0.2
   - py-opencv>=4.11
   - pandas>=2.2.2
   - papermill>=2.6
