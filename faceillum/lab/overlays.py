@@ -22,13 +22,17 @@ def with_heads(
     scale = side / max(photo.shape[:2])
     shape = tuple(max(round(scale * length), 1) for length in photo.shape[:2])
     picture = np.atleast_3d(to_float(resize(photo, shape))) * np.ones(3, np.float32)
+    for portrait in reversed(list(portraits)):  # the largest is nearest, and drawn last
+        draw_face(picture, (portrait.vertices + 0.5) * scale - 0.5, opacity)
+    return picture
+
+
+def draw_face(picture: np.ndarray, points: np.ndarray, opacity: float = 0.8) -> None:
+    """Paint a face in plaster on an RGB picture, from its head's vertices (column, row, height)."""
     model = head_model()
     of_face = (model.parts[model.triangles] != Part.HEAD).all(axis=1)
-    for portrait in reversed(list(portraits)):  # the largest is nearest, and drawn last
-        points = (portrait.vertices + 0.5) * scale - 0.5
-        raster = rasterise(points, model.triangles, shape)
-        shading = raster.interpolate(vertex_normals(points, model.triangles) @ _LAMP)
-        face = raster.mask & of_face[raster.seen]
-        plaster = (0.15 + 0.85 * np.maximum(shading[face], 0))[:, None] * _PLASTER
-        picture[face] += opacity * (plaster - picture[face])
-    return picture
+    raster = rasterise(points, model.triangles, picture.shape[:2])
+    shading = raster.interpolate(vertex_normals(points, model.triangles) @ _LAMP)
+    face = raster.mask & of_face[raster.seen]
+    plaster = (0.15 + 0.85 * np.maximum(shading[face], 0))[:, None] * _PLASTER
+    picture[face] += opacity * (plaster - picture[face])

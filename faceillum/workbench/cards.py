@@ -12,8 +12,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..core.arrays import to_float
 from ..core.directions import direction
-from ..core.warps import part_to_warp, resize
-from ..lab.overlays import with_heads
+from ..core.warps import apply, part_to_warp, resize
+from ..lab.overlays import draw_face
 from ..portraits.portrait import Portrait
 from ..shading.lighting import as_lighting
 from .batches import Row
@@ -53,11 +53,13 @@ def panels(
     """The pictures of a card, by caption."""
     if isinstance(face, Refused):
         return {"as it is": closeup(face.guess, face.guess.photo, size)}
-    shown = {}
+    before, shown = closeup(face, face.photo, size), {}
     if isinstance(face, Portrait):
-        near = face.closeup(size)
-        shown["fitted head"] = with_heads(near.photo, [near], side=size)
-    shown |= {"main light": _light_ball(face, size), "before": closeup(face, face.photo, size)}
+        matrix, points = face.window.matrix(size), face.vertices
+        shown["fitted head"] = before.copy()
+        points = np.c_[apply(matrix, points[:, :2]), matrix[0, 0] * points[:, 2]]
+        draw_face(shown["fitted head"], points)
+    shown |= {"main light": _light_ball(face, size), "before": before}
     return shown if after is None else shown | {label: closeup(face, after, size)}
 
 
@@ -98,12 +100,14 @@ def sentences(row: Row) -> list[str]:
 def with_boxes(picture: np.ndarray, boxes: Sequence[np.ndarray]) -> np.ndarray:
     """An RGB picture in 0..1 with these boxes (left, top, right, bottom), numbered from 1."""
     page = Image.fromarray(cv2.convertScaleAbs(picture, alpha=255))
-    pen, font = ImageDraw.Draw(page), ImageFont.truetype(_font_file(), 22)
-    for box in boxes:
+    pen, font = ImageDraw.Draw(page), ImageFont.truetype(_font_file(), 24)
+    for box in boxes:  # edged with black, to show on pale backgrounds too
+        pen.rectangle((box + [-1, -1, 1, 1]).tolist(), outline="black", width=4)
         pen.rectangle(box.tolist(), outline=_BOX_COLOUR, width=2)
     for number, (left, top, _, _) in enumerate(boxes, 1):
-        place = max(left, 0) + 2, max(top - font.size - 4, 0)
-        pen.text(place, str(number), _BOX_COLOUR, font, stroke_width=3, stroke_fill="black")
+        x, y = max(left, 0), max(top - font.size - 2, 0)
+        pen.rectangle([x, y, x + font.getlength(str(number)) + 6, y + font.size + 2], _BOX_COLOUR)
+        pen.text((x + 3, y), str(number), "black", font)
     return to_float(np.asarray(page))
 
 

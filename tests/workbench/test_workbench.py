@@ -9,10 +9,12 @@ from PIL import Image
 
 import faceillum as fi
 from faceillum.core import resize
+from faceillum.core.warps import apply
 from faceillum.data import portrait
 from faceillum.lab import Run, Workbench, controls, drag_lamp, explore
-from faceillum.workbench import folder
+from faceillum.workbench import folder, preview
 from faceillum.workbench.cards import panels, whence
+from faceillum.workbench.findings import Refused, find_faces
 from faceillum.workbench.review import Review
 
 from ..conftest import save
@@ -74,6 +76,19 @@ def test_the_preview_is_the_download_made_small(bench, two_people, mode):
     original = resize(fi.read_image(two_people, color=True), shown.shape)
     for half in np.array_split(np.arange(shown.shape[1]), 2):
         assert abs(shown - saved)[:, half].mean() < 0.3 * abs(original - saved)[:, half].mean()
+
+
+def test_a_refused_face_keeps_its_number_and_its_card(bench, two_people, monkeypatch):
+    def refusing_the_first(pixels, aligned):
+        first, second = find_faces(pixels, aligned)
+        return [Refused(first, ValueError("turned too far")), second]
+
+    monkeypatch.setattr(preview, "find_faces", refusing_the_first)
+    upload(bench, "pair.png", two_people.read_bytes())
+    assert "2 faces, of which 1 cannot be" in bench.summary.value
+    _, refused, changed = bench.cards.value.split("faceillum-card")
+    assert "face 1" in refused and "turned too far" in refused and "after" not in refused.split('"')
+    assert "face 2" in changed and 'alt="after"' in changed
 
 
 @pytest.mark.parametrize(
@@ -152,8 +167,12 @@ def test_sliders_and_words_agree_with_the_lamp():
 
 def test_what_lies_beyond_the_photograph_is_plain_grey(photo):
     face = fi.find_portraits(photo[40:200, 90:250])[0]
-    for picture in list(panels(face, face.compensate(), "after").values())[2:]:
-        np.testing.assert_allclose(picture[[0, -1]], 0.5, atol=0.01)
+    pictures = panels(face, face.compensate(), "after")
+    for name in ("fitted head", "before", "after"):
+        np.testing.assert_allclose(pictures[name][[0, -1]], 0.5, atol=0.01)
+    plaster = np.argwhere((pictures["fitted head"] != pictures["before"]).any(axis=2))
+    middle = apply(face.window.matrix(len(pictures["before"])), face.landmarks.mean(0))
+    np.testing.assert_allclose(plaster.mean(0)[::-1], middle, atol=6)
 
 
 def test_any_error_in_a_callback_is_shown_until_it_is_over():
