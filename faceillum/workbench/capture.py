@@ -1,6 +1,7 @@
 """What notebook 11 does with a capture: its lights, its report, its pictures and its files."""
 
 import dataclasses
+import os
 import shutil
 import tempfile
 import textwrap
@@ -41,7 +42,7 @@ _TITLE_LETTERS = 18  # on a line above a picture
 _SUSPECT = 2.5  # times the median residual, or the median lamp's error
 _LEAST_RESIDUAL, _LEAST_DEGREES = 4, 6  # nothing smaller is worth a remark
 _GRAZING = 0.35  # of the object: a lamp that reaches less shows too little to be judged by
-_UNEXPLAINED = 25  # per cent: a median residual beyond this puts the whole capture in doubt
+_UNEXPLAINED = 25  # per cent: a median residual beyond this shows that matte renders are no guide
 
 
 @briefly()
@@ -162,7 +163,7 @@ class Inspection:
         grazing = (reached < _GRAZING * self.mask.sum()) & (brightness < np.median(brightness))
         remarks = np.select(
             [
-                grazing,
+                grazing | (np.median(residuals) > _UNEXPLAINED) & (strengths >= 0.25),
                 strengths < 0.25,
                 errors > max(_SUSPECT * np.median(errors), _LEAST_DEGREES),
                 residuals > max(_SUSPECT * np.median(residuals), _LEAST_RESIDUAL),
@@ -188,10 +189,15 @@ class Inspection:
         residual = report["residual (%)"].median()
         text = f"The photographs differ from matte renders of the surface by {residual:.0f}%."
         if residual > _UNEXPLAINED:
-            text += " Unless the object is metallic, its lights or their order are wrong."
+            text += (
+                " That is too much to judge single lamps by."
+                " Unless the object is metallic, its lights or their order are wrong."
+            )
         suspects = report[report["remark"] != ""]
         named = [f"{row.photograph} ({row.remark})" for row in suspects.itertuples()]
-        return f"{text} Look at: {', '.join(named)}." if named else f"{text} None stands out."
+        if named:
+            return f"{text} Look at: {', '.join(named)}."
+        return text if residual > _UNEXPLAINED else f"{text} None stands out."
 
     def worst(self, report: pd.DataFrame, count: int) -> pd.DataFrame:
         """Every row with a remark, and then the largest residuals, up to `count` rows in all."""
@@ -201,7 +207,11 @@ class Inspection:
 
     def titles(self, indices: Iterable[int]) -> list[str]:
         """The photographs' numbers and names, in lines that fit above their pictures."""
-        names = (f"{index}: {Path(self.files[index]).stem}" for index in indices)
+        stems = [Path(file).stem for file in self.files]
+        if max(map(len, stems)) > _TITLE_LETTERS - 4:  # what all share tells nothing
+            shared = os.path.commonprefix(stems).rstrip("0123456789")
+            stems = ["…" * bool(shared) + stem.removeprefix(shared) for stem in stems]
+        names = (f"{index}: {stems[index]}" for index in indices)
         return ["\n".join(textwrap.wrap(name, _TITLE_LETTERS)) for name in names]
 
     def lamp_map(self, report: pd.DataFrame) -> None:

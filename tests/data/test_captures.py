@@ -282,6 +282,12 @@ def test_the_report_finds_a_wrong_lamp_a_shaded_frame_and_a_failed_flash():
     assert remarks[[7, 9]].tolist() == ["lamp not where stated", "too dark"]
 
 
+def test_long_names_are_shortened_above_pictures():
+    seen = inspected(IMAGES, LIGHTS)
+    seen.files = [f"2024-05-01 studio cat {number:03}.tif" for number in range(12)]
+    assert seen.titles([3, 11]) == ["3: …003", "11: …011"]
+
+
 def test_the_spanning_photographs_against_every_choice():
     rays = IMAGES[..., 0].reshape(12, -1)
     rays = rays / np.linalg.norm(rays, axis=1, keepdims=True)
