@@ -8,7 +8,6 @@ from ..core.directions import FRONTAL, angle_between, coplanar, lighting_subsets
 from ..core.parallel import each
 from ..shading.surfaces import Surface
 from ..stereo.face_priors import is_face
-from ..stereo.solver import face_surface
 
 
 @dataclass(eq=False)
@@ -117,6 +116,8 @@ class Faces:
 
     def surfaces(self, progress: str | None = None) -> dict[str, Surface]:
         """The surface of everyone who has one, by photometric stereo on `modelling()`."""
+        from ..stereo.solver import face_surface  # slow to load, and a batch needs no solver
+
         used = self[self.modelling()]
         people = [used.of(name) for name in used.names]
         shapes = each(lambda one: face_surface(one.images, one.known_lights()), people, progress)

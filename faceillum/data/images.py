@@ -168,7 +168,9 @@ def _decode_common(content: bytes, name: str, page: int | None = None) -> ImageF
     frames = _count_frames(image)
     if page is not None:
         image.seek(page)
-    values = _deep_values(image, content)
+    values = (
+        _jpeg_values(image, content) if image.format == "JPEG" else _deep_values(image, content)
+    )
     if values is None:
         values = _pillow_values(image)
     orientation = image.getexif().get(_ORIENTATION)
@@ -214,6 +216,14 @@ def _pillow_values(image: Image.Image) -> np.ndarray:
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     mode += "A" if image.has_transparency_data else ""
     return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def _jpeg_values(image: Any, content: bytes) -> np.ndarray | None:
+    """Pillow's very values in a third of its time, but with no word of a file that is cut short."""
+    import imagecodecs
+
+    is_whole = content.endswith(b"\xff\xd9")
+    return imagecodecs.jpeg8_decode(content) if is_whole and image.mode == "RGB" else None
 
 
 def _deep_values(image: Any, content: bytes) -> np.ndarray | None:

@@ -18,10 +18,14 @@ def search(photo: np.ndarray, largest_only: bool = False) -> list[Detection]:
     With `largest_only`, finer sweeps are left out once they could only find smaller faces.
     """
     found: list[Detection] = []
-    for sweep, candidates in enumerate(sweeps(photo)):
+
+    def is_taken(frame: Frame) -> bool:
+        return any(one.is_clear and one.frame.is_at(frame) for one in found)
+
+    for sweep, candidates in enumerate(sweeps(photo, is_taken)):
         tried: list[Frame] = []
         for candidate in candidates:
-            if any(one.is_clear and one.frame.is_at(candidate.frame) for one in found):
+            if is_taken(candidate.frame):
                 continue
             if any(_same_view(frame, candidate.frame) for frame in tried):
                 continue
