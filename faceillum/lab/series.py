@@ -52,7 +52,7 @@ def select(names: list[str]) -> list[Path]:
 
 def copy(folder: Path) -> None:
     """Put the notebooks in a folder, and what they link to in sub-folders. Nothing is replaced."""
-    root, rooms = _root(), {}
+    root, rooms = _root(), set()
     for source in (file for pattern in _COPIED for file in sorted(root.glob(pattern))):
         if source.suffix not in (".ipynb", ".py", ".md"):
             continue
@@ -67,8 +67,8 @@ def copy(folder: Path) -> None:
         elif target.parent == folder:
             print(target)
         else:
-            rooms[target.parent] = None
-    print(*(f"{room}{os.sep}" for room in rooms), sep="\n")
+            rooms.add(target.parent)
+    print(*(f"{room}{os.sep}" for room in sorted(rooms)), sep="\n")
 
 
 def _relinked(content: bytes, place: Path) -> bytes:
