@@ -17,6 +17,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 PROGRESS = "faceillum_progress"  # marks a bar's display, which `faceillum run` repeats
+_PATIENCE = 20  # seconds, for a scheduler and for its first worker
 _AHEAD = 4  # items begun for each worker, at most, that have not been handed over
 
 _lock = threading.Lock()
@@ -38,7 +39,7 @@ def use_scheduler(address: str | None) -> None:
     except ImportError:
         raise ValueError("a scheduler needs Dask: pip install 'faceillum[cluster]'") from None
     try:
-        client = Client(str(address), timeout=20, set_as_default=False)
+        client = Client(str(address), timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ValueError(f"scheduler: no Dask scheduler answers at '{address}': {error}") from None
     _cluster = client
@@ -125,6 +126,10 @@ def _workers(work: Callable[[Any], Any], local: bool) -> Iterator[tuple[Callable
         started.append(client.submit(_as_worker, shared, item, pure=False))
         return started[-1]
 
+    try:
+        client.wait_for_workers(1, _PATIENCE)
+    except TimeoutError:
+        raise ValueError(f"the scheduler at {client.scheduler.address} has no workers") from None
     try:
         yield start, max(sum(client.nthreads().values()), 1)
     finally:

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from filelock import FileLock, Timeout
 
-from .outputs import EARLIER, STATE, Outputs, scratch_file
+from .outputs import EARLIER, STATE, Outputs, remove_scratch_files, scratch_file
 
 _LEDGERS = ".written"  # version 0.2's lists of its files
 _HEADER = "batch.json"
@@ -124,30 +124,41 @@ class Journal:
 
         `copies` are the names that the batch may write.
         """
-        self.outputs.refuse_originals([*copies, *files_of_batch(self.out, self.kind)])
-        found = _files_in(self.out, self.kind) - files_of_batch(self.out, self.kind)
-        for name in found.intersection(copies):
-            raise ValueError(
-                f"a copy would overwrite {self.out / name}, which no run wrote; choose another out"
-            )
+        found = self._check_room(copies)
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.folder.with_suffix(".lock")).acquire(_LOCK_WAIT)
         except Timeout:
             raise ValueError(f"another batch is running in {self.out}") from None
         with lock:
+            self.scratch.mkdir(exist_ok=True)
             try:
-                self.scratch.mkdir(exist_ok=True)
-                last = _read(self.folder / _HEADER) or {"notebook": self.kind.notebook}
-                last["found"] = sorted(found)
-                self._write(self.folder / _HEADER, last)  # an older version's batch has none
-                self._take_over(last, photos, settings)
-                source = Path(os.path.commonpath(map(os.path.abspath, photos.values()))).name
-                header = {"settings": settings, "notebook": self.outputs.notebook, "source": source}
-                self._write(self.folder / _HEADER, last | header)
+                self._begin(photos, settings, found)
                 yield
             finally:
                 shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _check_room(self, copies: Collection[str]) -> list[str]:
+        """Refuse to displace an original. Returns the user's own files in the batch's folders."""
+        present, ours = _files_in(self.out, self.kind), files_of_batch(self.out, self.kind)
+        self.outputs.refuse_originals([*copies, *ours])
+        if clashes := (present - ours).intersection(copies):
+            raise ValueError(
+                f"a copy would overwrite {self.out / min(clashes)}, which no run wrote; "
+                "choose another out"
+            )
+        return sorted(present - ours)
+
+    def _begin(self, photos: Mapping[str, Path], settings: str, found: list[str]) -> None:
+        for folder in self.kind.folders:
+            remove_scratch_files(self.out / folder)
+        last = _read(self.folder / _HEADER) or {"notebook": self.kind.notebook}
+        last["found"] = found
+        self._write(self.folder / _HEADER, last)  # an older version's batch has none
+        self._take_over(last, photos, settings)
+        source = Path(os.path.commonpath([*map(os.path.abspath, photos.values())])).name
+        header = {"settings": settings, "notebook": self.outputs.notebook, "source": source}
+        self._write(self.folder / _HEADER, last | header)
 
     def _take_over(self, header: dict[str, Any], photos: Mapping[str, Path], settings: str) -> None:
         if (header.get("settings"), header["notebook"]) != (settings, self.outputs.notebook):

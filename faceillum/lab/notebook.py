@@ -58,7 +58,6 @@ class Run:
     def __init__(self, number: str, out: str, scheduler: str | None = None, **others: Any) -> None:
         parameters.check(out=out, **others)
         self.number, self.out = number, as_path(out).resolve()
-        self.folder = self.out
         self.outputs = Outputs(self.out, number, self._say_moved)
         self.synthetic = self.stand_in = False
         self.unattended = under_command()  # no one is there to use a widget

@@ -16,10 +16,17 @@ from pathlib import Path
 
 EARLIER = "earlier"
 STATE = ".faceillum"  # holds unfinished files and the batches' journals, and marks an `out`
+_SCRATCH = ".part-"
 
 
 def scratch_file(folder: Path, suffix: str = "") -> Path:
-    return folder / f".part-{uuid.uuid4().hex}{suffix}"
+    return folder / f"{_SCRATCH}{uuid.uuid4().hex}{suffix}"
+
+
+def remove_scratch_files(folder: Path) -> None:
+    """Those that a killed run left, in a folder where nothing else is writing."""
+    for file in folder.rglob(_SCRATCH + "[0-9a-f]" * 32):
+        file.unlink()
 
 
 def moved_to(names: Collection[str], folder: Path) -> str:
@@ -65,11 +72,11 @@ class Outputs:
             return
         beside = scratch_file(target.parent)  # only a rename within one disk is all or nothing
         with _named("write", target):
+            with file.open("ab") as stream:
+                os.fsync(stream.fileno())
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.move(file, beside)
         try:
-            with beside.open("ab") as stream:
-                os.fsync(stream.fileno())
             self.set_aside([name])
             beside.replace(target)
         finally:

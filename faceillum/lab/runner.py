@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from .execution import run
-from .series import copy, defaults, notebooks  # noqa: F401
+from .series import copy
 
 
 def _run(options: argparse.Namespace) -> None:
@@ -81,3 +81,5 @@ def main(arguments: list[str] | None = None) -> None:
         options.action(options)
     except (ValueError, OSError) as error:
         sys.exit(f"faceillum: {error}")
+    except KeyboardInterrupt:
+        sys.exit("faceillum: interrupted")

@@ -22,7 +22,8 @@ Photos = dict[str, Path]  # keyed by the name that tables show, as from `Run.pho
 Row = dict[str, Any]
 Progress = Callable[[int, int], object]  # told how many photographs are done, and of how many
 
-_BYTES_A_PIXEL = 30  # at the peak of editing a photograph
+# The peak of editing a photograph. The second term is for deep files, which are large.
+_BYTES_A_PIXEL, _FILE_COPIES = 30, 3
 
 
 @dataclass
@@ -46,7 +47,7 @@ def _attempt(work: Work, item: tuple[str, Path]) -> Result:
     name, path = item
     is_decoded = False
     try:
-        with reserved(_BYTES_A_PIXEL * pixel_count(path)):
+        with reserved(_BYTES_A_PIXEL * pixel_count(path) + _FILE_COPIES * path.stat().st_size):
             file, is_decoded = open_image(path), True
             result = work(name, file)
             del file

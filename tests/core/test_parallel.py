@@ -55,7 +55,7 @@ def test_large_work_takes_turns(four_cores, monkeypatch, size, at_once):
 
 
 @pytest.mark.slow
-def test_one_worker_is_used_and_then_let_go():
+def test_one_worker_is_used_and_then_let_go(monkeypatch):
     from distributed import LocalCluster
 
     options = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
@@ -65,6 +65,12 @@ def test_one_worker_is_used_and_then_let_go():
         assert os.getpid() not in there and len(set(there)) == 1
         assert set(each(lambda _: os.getpid(), range(3), local=True)) == {os.getpid()}
         assert sorted(stream(abs, range(-9, 0), in_order=False)) == list(range(1, 10))
+        cluster.scale(0)
+        while parallel._cluster.nthreads():
+            time.sleep(0.05)
+        monkeypatch.setattr(parallel, "_PATIENCE", 0.2)
+        with pytest.raises(ValueError, match="has no workers"):
+            each(abs, range(3))
     use_scheduler(None)
     assert set(each(lambda _: os.getpid(), range(3))) == {os.getpid()}
     assert parallel._cluster is None
