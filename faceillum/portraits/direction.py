@@ -1,12 +1,15 @@
-"""The main light on a fitted head (notebook 06).
+"""Reading the `portrait_light.npz` that release 0.2's `faceillum refit` wrote.
 
-The network is of `LightEstimator`'s kind. It reads the unwrapped face, knows where the camera is,
-and answers in the head's frame; the fitted rotation takes that answer to the camera's.
+A portrait's own `light` needs none of this: it comes from `decompose`.
 """
+
+import zipfile
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from ..aligned.learned import Learned
+from ..aligned.learned import Coefficients, read_coefficients
 from ..aligned.light_features import SHAPE, read_light
 from ..core.colour import to_linear
 from ..core.warps import resize
@@ -14,10 +17,21 @@ from ..core.warps import resize
 _VIEW_SCALE = 4  # brings the camera's place to the spread of the network's other inputs
 
 
-class PortraitLight(Learned):
-    """The main light on unwrapped faces."""
+class PortraitLight:
+    """A network of `LightEstimator`'s kind, which reads unwrapped faces."""
 
-    file = "portrait_light.npz"
+    def __init__(self, coefficients: Coefficients) -> None:
+        self.coefficients = coefficients
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        file = Path(path).expanduser()
+        try:
+            model = cls(read_coefficients(file))
+            model.estimate(np.ones(SHAPE, np.float32), np.eye(3))
+        except (ValueError, TypeError, KeyError, EOFError, IsADirectoryError, zipfile.BadZipFile):
+            raise ValueError(f"{file} does not hold a PortraitLight's coefficients") from None
+        return model
 
     def estimate(self, face: np.ndarray, rotation: np.ndarray) -> tuple[np.ndarray, float]:
         """The light in the camera's frame, and its directionality.
@@ -25,15 +39,5 @@ class PortraitLight(Learned):
         `face` is `portrait.align()`, and `rotation` is `portrait.placement.rotation`.
         """
         linear = to_linear(resize(face, SHAPE))
-        light, share = read_light(self.coefficients, linear, viewpoint(rotation))
+        light, share = read_light(self.coefficients, linear, _VIEW_SCALE * rotation[2, :2])
         return rotation @ light, share
-
-
-def main_light(face: np.ndarray, rotation: np.ndarray) -> tuple[np.ndarray, float]:
-    """`PortraitLight.estimate`, with the shipped coefficients."""
-    return PortraitLight().estimate(face, rotation)
-
-
-def viewpoint(rotation: np.ndarray) -> np.ndarray:
-    """The network's further inputs: where the camera is, across and up in the head's frame."""
-    return _VIEW_SCALE * rotation[2, :2]

@@ -1,7 +1,6 @@
 """`faceillum refit`: fitting the coefficients anew, into a folder."""
 
 import math
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,32 +13,24 @@ from ..api import align
 from ..core.parallel import each
 from ..data.datasets import load_faces
 from ..data.faces import Faces
-from ..data.galleries import pointing04
 from ..data.images import read_image
-from ..portraits.direction import PortraitLight
 from ..portraits.portrait import find_portraits
 from .networks import require_enough
-from .portrait_light import Turns, learn_portrait_light
 from .signatures import learn_signatures
 
 FEWEST_PEOPLE = 10  # so that the averages show nobody, and the networks suit other people
-_PUBLIC_SETS = ("CroppedYale", "London", "LFW", "Pointing04")
-# These stay out of the whole photographs' light, so that it can be scored on real people.
-_SCORED_YALE = [f"yaleB{number:02}" for number in range(1, 11)]
-_LAST_POINTING_PERSON = 5
-_FARTHEST_TURN = 60  # degrees of yaw and of tilt: beyond them few heads can be fitted
+_PUBLIC_SETS = ("CroppedYale", "London", "LFW")
 
 
 def refit(data: Path, folder: Path, replace: bool = False) -> None:
     """Fit what `data` allows, and write it into `folder`.
 
     One set of aligned faces with lights gives `LightEstimator` and `Compensator`. A folder that
-    holds CroppedYale, London, LFW and Pointing04 gives the whole photographs' light and the
-    signatures too.
+    holds CroppedYale, London and LFW gives the signatures too.
     """
     public = all((data / name).is_dir() for name in _PUBLIC_SETS)
     files = [LightEstimator.file, Compensator.file]
-    files += [PortraitLight.file, Signatures.file] if public else []
+    files += [Signatures.file] if public else []
     if not replace and (there := [file for file in files if (folder / file).exists()]):
         raise ValueError(
             f"{folder} already holds {', '.join(there)}; choose another folder, or add --replace"
@@ -51,10 +42,7 @@ def refit(data: Path, folder: Path, replace: bool = False) -> None:
 
     fitted: list[Learned] = [Compensator().fit(faces), LightEstimator().fit(faces)]
     if public:
-        london = london_faces(data / "London")
-        fitted.append(learn_signatures(lfw_faces(data / "LFW"), london))
-        flashed = faces[~np.isin(faces.people, _SCORED_YALE)]
-        fitted.append(learn_portrait_light(london, flashed, pointing_turns(data / "Pointing04")))
+        fitted.append(learn_signatures(lfw_faces(data / "LFW"), london_faces(data / "London")))
     for model in fitted:  # only now, so that a failure leaves every file as it was
         model.save(folder / model.file)
         print(f"Wrote {folder / model.file}; read it with {type(model).__name__}.load")
@@ -67,22 +55,6 @@ def london_faces(london: Path) -> list[np.ndarray]:
         raise ValueError(f"{london}/neutral_front needs at least {2 * FEWEST_PEOPLE} people")
     files = [file for name in people for file in sorted(london.glob(f"*_front/{name}_*.jpg"))]
     return each(lambda file: align(read_image(file, color=True)), files)
-
-
-def pointing_turns(pointing: Path) -> list[Turns]:
-    """The sittings of Pointing'04's first five people. The others are kept for scoring.
-
-    A photograph in which no head can be fitted is left out.
-    """
-
-    def turns(file: Path) -> Turns:
-        portraits = find_portraits(read_image(file, color=True))[:1]
-        return [(one.align(), one.placement.rotation) for one in portraits]
-
-    posed = pointing04(pointing)
-    within = posed[["yaw", "tilt"]].abs().max(axis=1) <= _FARTHEST_TURN
-    sittings = posed[within & (posed.person <= _LAST_POINTING_PERSON)].groupby(["person", "series"])
-    return [list(chain.from_iterable(each(turns, sitting.file))) for _, sitting in sittings]
 
 
 def lfw_faces(lfw: Path) -> Faces:

@@ -1,6 +1,9 @@
 import cv2
 import numpy as np
 import pytest
+from faceillum.portraits.relighting.changes import Change
+from faceillum.portraits.relighting.retouching import retouch
+from faceillum.portraits.relighting.stage import SIZE
 from scipy.ndimage import map_coordinates
 
 import faceillum as fi
@@ -9,9 +12,6 @@ from faceillum.core.colour import to_linear, to_srgb
 from faceillum.core.smoothing import guided
 from faceillum.data import portrait
 from faceillum.portraits import compensate_faces, relight_faces
-from faceillum.portraits.relighting.changes import Change
-from faceillum.portraits.relighting.retouching import retouch
-from faceillum.portraits.relighting.stage import SIZE
 from faceillum.portraits.relighting.tones import to_light, to_tones
 from faceillum.shading.lighting import LUMA
 

@@ -59,7 +59,7 @@ def test_load_refuses_other_files(tmp_path):
     (tmp_path / "text.npz").write_text("not coefficients")
     (tmp_path / "empty.npz").touch()
     np.save(tmp_path / "one.npy", np.ones(3))
-    for file in [SHIPPED / "compensation.npz", SHIPPED / "portrait_light.npz", *tmp_path.iterdir()]:
+    for file in [SHIPPED / "compensation.npz", SHIPPED / "signature.npz", *tmp_path.iterdir()]:
         with pytest.raises(ValueError, match="does not hold a LightEstimator"):
             fi.LightEstimator.load(file)
     with pytest.raises(FileNotFoundError):
@@ -105,5 +105,5 @@ def test_the_command_replaces_nothing_unasked(faces, tmp_path, monkeypatch):
 
 
 def test_the_shipped_coefficients_are_small():
-    ours = ["illuminant", "compensation", "portrait_light", "signature"]
+    ours = ["illuminant", "compensation", "signature"]
     assert sum((SHIPPED / f"{name}.npz").stat().st_size for name in ours) < 1_800_000

@@ -1,0 +1,99 @@
+"""The first stage: a portrait's light, and the face without it.
+
+The fitted head's cone gives a first guess, and the network corrects it. The network's answer is a
+gain to soft frontal light, so the photograph's shading is the frontal one over that gain.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...core.directions import direction
+from ...core.smoothing import depth_in, ramp
+from ...core.warps import resize
+from ...shading.lighting import LUMA, Lighting, as_lighting
+from ...shading.poses import Placement, Pose
+from ..finding.frames import Frame
+from . import network
+from .cutting import cut_bytes, in_photo, person_mask
+from .head_maps import CM, COARSE, FINE, SIZE, HeadMaps, frame_of, head_maps, upright
+from .shading import Figure, shading_of
+from .tones import BLACK, to_light
+
+SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
+FRONTAL_GLOSS = 0.6  # of evenly lit photographs, some of which were taken with a flash
+OUTLINE = (0.35, 0.85)  # the network's probabilities between which the wall gives way to the person
+TEETH = 0.7  # the model has none, and its lips' shadow would turn them grey
+HAIR_REACH = (5, 10)  # centimetres from the model, over which a change fades out
+_EDGE_FADE = 3.5  # centimetres, likewise at the frame's edge
+_SOFTNESS = 10  # degrees: of the estimated lamps, whose size is not estimated
+
+
+class Decomposition(NamedTuple):
+    """A portrait taken apart. The images cover `frame`, in which the head is upright."""
+
+    frame: Frame
+    lighting: Lighting  # in the camera's frame
+    albedo: np.ndarray  # (FINE, FINE, 3) linear RGB; times `shading`, it is the photograph
+    shading: np.ndarray  # (FINE, FINE, 3) with every shadow and highlight
+    frontal: np.ndarray  # (SIZE, SIZE, 3) the shading in soft frontal light
+    matte: np.ndarray  # (FINE, FINE) the person's share of each pixel
+    reach: np.ndarray  # (FINE, FINE) a weight: how much of a change of light is made there
+    figure: Figure
+    unevenness: float  # the spread of `shading` over `frontal` on the face, in stops
+
+
+def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -> Decomposition:
+    """Of the head with the vertices `shape`, which `placement` puts in a checked photograph."""
+    frame = frame_of(placement)
+    head = head_maps(shape, upright(placement.rotation, frame))
+    light, inside = to_light(cut_bytes(photo, frame, FINE)), in_photo(photo.shape, frame, SIZE)
+    maps, lamps = _ask_network(light, inside, person_mask(photo, frame, COARSE), head)
+
+    log_gain = np.clip(cv2.merge(list(maps[:3])), -4, 4)
+    gain, (matte, relief) = np.exp(log_gain), 1 / (1 + np.exp(-maps[3:].clip(-20, 20)))
+    matte, small = ramp(matte, *OUTLINE), (SIZE, SIZE)
+    relief = resize(relief * matte, small)
+    evened, seen = light * gain, (relief + 1e-3) * inside + 1e-9
+    tone = np.tensordot(head.bare * seen, resize(evened, small)) / np.vdot(head.bare, seen)
+    relief *= 1 - TEETH * head.features
+    figure = Figure(head.surface, head.openness, relief, tone + BLACK, frame.roll)
+
+    frontal = shading_of(figure, SOFT_FRONTAL, FRONTAL_GLOSS)
+    shading = resize(frontal, light.shape) / gain
+    stops = resize(log_gain, small) @ LUMA / np.log(2)
+    spread = np.sqrt(np.cov(stops.ravel(), aweights=(head.face * seen).ravel(), ddof=0))
+    directions, colours, fill = (one[0] for one in network.read_lamps(np, lamps))
+    lighting = Lighting(directions @ Pose(roll=frame.roll).rotation.T, colours, fill, _SOFTNESS)
+    return Decomposition(
+        frame,
+        lighting,
+        light / shading,
+        shading,
+        frontal,
+        matte,
+        _reach(head),
+        figure,
+        float(spread),
+    )
+
+
+def _ask_network(
+    light: np.ndarray, inside: np.ndarray, person: np.ndarray, head: HeadMaps
+) -> tuple[np.ndarray, np.ndarray]:
+    def planes(image: np.ndarray, size: int) -> np.ndarray:
+        return np.array([cv2.split(resize(image, (size, size)))])
+
+    coarse = (planes(image, COARSE) for image in (light, inside, person))
+    alone = network.CoarseHead(*(one[None] for one in network.CoarseHead.of(head)))
+    maps, lamps = network.predict(*network.inputs(np, planes(light, FINE), *coarse, alone))
+    return maps[0], lamps
+
+
+def _reach(head: HeadMaps) -> np.ndarray:
+    """1 on the model and in its hair, and 0 far from it and at the frame's edge."""
+    steps = np.arange(SIZE, dtype=np.float32)
+    edge = ramp(np.minimum(steps, steps[::-1]), 0, _EDGE_FADE * CM)
+    near = 1 - ramp(depth_in(~head.surface.mask) / CM, *HAIR_REACH)
+    return resize(near * np.outer(edge, edge), (FINE, FINE))

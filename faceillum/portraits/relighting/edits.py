@@ -1,0 +1,158 @@
+"""The three stages as users call them, and the edits that are made of them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...core.arrays import as_photo, require_within, to_float
+from ...shading.lighting import Light, Lighting, as_lighting
+from ..finding.frames import Frame
+from ..finding.verification import NoFaceError
+from ..transparency import with_alpha
+from .compositing import paint
+from .decomposition import Decomposition
+from .neighbours import territory
+from .shading import shading_of
+
+UNEVEN = (0.16, 0.26)  # stops of unevenness, from a face that is left alone to a full correction
+GOOD_FIT = 0.6  # a lower quality changes the face less
+_POOR_FIT = "the head fits poorly, or too little of the face shows"
+
+
+class Face(Protocol):
+    """What an edit needs of a `Portrait`."""
+
+    photo: np.ndarray
+    transparent: Any
+    quality: float
+
+    @property
+    def parts(self) -> Decomposition: ...
+    @property
+    def face_frame(self) -> Frame: ...
+    @property
+    def neighbours(self) -> list[Frame]: ...
+
+
+class Relit(NamedTuple):
+    """A changed photograph, and what was done to each of its faces."""
+
+    image: np.ndarray  # of the photograph's shape
+    amounts: list[float]  # the share of the full change that was made; 0 is left alone
+    notes: list[str]  # why a face was changed less than was asked, or ""
+
+
+def decompose(portrait: Face) -> Decomposition:
+    """The first stage: a portrait's light, its shading, and the face without them."""
+    return portrait.parts
+
+
+def shade(
+    parts: Decomposition,
+    light: Light | Face,
+    ambient: float = 0.15,
+    softness: float = 10,
+    gloss: float = 1,
+) -> np.ndarray:
+    """The second stage: the head's shading over `parts.frame` in another light, as linear RGB.
+
+    The arguments are `faceillum.relight`'s.
+    """
+    lighting = lighting_of(light, ambient, softness)
+    return shading_of(parts.figure, lighting, require_within("gloss", gloss, 0, 10))
+
+
+def composite(
+    photo: ArrayLike, parts: Decomposition, shading: ArrayLike, strength: float = 1
+) -> np.ndarray:
+    """The third stage: the photograph with a square RGB `shading` in place of its own."""
+    shading = np.asarray(shading, np.float32)
+    if (
+        shading.shape != (*shading.shape[:1] * 2, 3)
+        or not 0 <= shading.min() <= shading.max() < np.inf
+    ):
+        raise ValueError("a shading is a square RGB image with no negative value, as from shade()")
+    image = _copy(as_photo(photo), keep_type=False)
+    paint(image, parts, shading, require_within("strength", strength, 0, 1))
+    return with_alpha(image, photo)
+
+
+def lighting_of(light: Light | Face, ambient: float, softness: float) -> Lighting:
+    """A portrait lends its own."""
+    return as_lighting(getattr(light, "lighting", light), ambient, softness)  # type: ignore[arg-type]
+
+
+def relight_faces(
+    portraits: Sequence[Face],
+    light: Light | Face,
+    ambient: float = 0.15,
+    strength: float = 1,
+    softness: float = 10,
+    gloss: float = 1,
+    keep_type: bool = False,
+) -> Relit:
+    """One photograph with these of its faces in another light; see `faceillum.relight`.
+
+    A light that was asked for is always shown, at half strength on the poorest fit. The image is
+    float32, or with `keep_type` of the photograph's own type and without its alpha.
+    """
+    lighting, gloss = lighting_of(light, ambient, softness), require_within("gloss", gloss, 0, 10)
+
+    def plan(face: Face) -> tuple[np.ndarray, float, str]:
+        own = face.parts.lighting
+        if gloss == 1 and all(map(np.array_equal, vars(own).values(), vars(lighting).values())):
+            return face.parts.shading, 0, "it is already in this light"
+        amount = float(np.interp(face.quality, [0, GOOD_FIT], [0.5, 1]))
+        return shading_of(face.parts.figure, lighting, gloss), amount, _POOR_FIT
+
+    return _edited(portraits, plan, strength, keep_type)
+
+
+def compensate_faces(
+    portraits: Sequence[Face], strength: float = 1, keep_type: bool = False
+) -> Relit:
+    """One photograph with these of its faces in soft frontal light. Evenly lit ones stay."""
+
+    def plan(face: Face) -> tuple[np.ndarray, float, str]:
+        need = float(np.interp(face.parts.unevenness, UNEVEN, [0.2, 1], left=0))
+        trust = float(np.interp(face.quality, [0, GOOD_FIT], [0, 1]))
+        even = "the light is nearly even" if need else "the light is already even"
+        return face.parts.frontal, need * trust, even if need <= trust else _POOR_FIT
+
+    return _edited(portraits, plan, strength, keep_type)
+
+
+def _edited(
+    faces: Sequence[Face],
+    plan: Callable[[Face], tuple[np.ndarray, float, str]],
+    strength: float,
+    keep_type: bool,
+) -> Relit:
+    """`plan` gives a face's new shading, how much of it to use, and why that may be under 1."""
+    strength = require_within("strength", strength, 0, 1)
+    if not faces:
+        raise NoFaceError("there are no portraits to change")
+    photo = faces[0].photo
+    if not all(one.photo is photo or np.array_equal(one.photo, photo) for one in faces):
+        raise ValueError("the portraits must come from one photograph")
+    image, amounts, notes = _copy(photo, keep_type), [], []
+    for face in faces:
+        shading, amount, reason = plan(face)
+        amount = round(amount, 2)
+        amounts.append(amount * strength)
+        notes.append(
+            "" if amount == 1 else f"{'changed less' if amount else 'left alone'}: {reason}"
+        )
+        if amounts[-1]:
+            others = [other.face_frame for other in faces if other is not face] + face.neighbours
+            reach = face.parts.reach * territory(face.parts.frame, face.face_frame, others)
+            paint(image, face.parts._replace(reach=reach), shading, amounts[-1])
+    return Relit(image if keep_type else with_alpha(image, faces[0].transparent), amounts, notes)
+
+
+def _copy(photo: np.ndarray, keep_type: bool) -> np.ndarray:
+    if keep_type or photo.dtype == np.float32:
+        return photo.copy()
+    return np.ascontiguousarray(to_float(photo))

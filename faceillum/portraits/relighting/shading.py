@@ -1,0 +1,49 @@
+"""The second stage: a head's shading under any light.
+
+It is sharp only where the person has the model's relief. On hair, hands and clothes, whose shapes
+the model does not know, it is continued smoothly.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...core.filters import blur
+from ...core.smoothing import spread, three_channels
+from ...shading.lighting import LUMA, Lighting
+from ...shading.lighting import shade as illuminate
+from ...shading.poses import Pose
+from ...shading.surfaces import Surface
+from .head_maps import CM
+
+SCATTER = 0.17  # centimetres: light travels under the skin, and the fit is no more exact
+BROAD = 1.2  # centimetres: the finest shading that is put on what is not skin
+BOUNCE = 0.06  # of the light nearby, which the face throws into its own shadows, in its own colour
+SHEEN = 0.055  # the light in the middle of a highlight, whatever the skin's tone
+_DARKEST_TONE = 0.08  # skin that seems darker is underexposed, and its highlights are too
+
+
+class Figure(NamedTuple):
+    """What light falls on: a head that is upright in its frame, as images of `SIZE` x `SIZE`."""
+
+    surface: Surface
+    openness: np.ndarray  # the share of a diffuse fill that reaches each place
+    relief: np.ndarray  # a weight: where the person has the surface's shape
+    tone: np.ndarray  # the linear RGB of well-lit bare skin
+    roll: float  # degrees by which the frame is turned in the photograph
+
+
+def shading_of(figure: Figure, lighting: Lighting, gloss: float = 1) -> np.ndarray:
+    """What multiplies the albedo under this light: linear RGB, (SIZE, SIZE, 3)."""
+    in_frame = replace(lighting, directions=lighting.directions @ Pose(roll=figure.roll).rotation)
+    level = float(figure.tone @ LUMA)
+    hue = np.maximum(figure.tone / level, 0.4)
+    lamps = illuminate(figure.surface, in_frame, gloss * SHEEN / max(level, _DARKEST_TONE) / hue)
+    fill = cv2.transform(three_channels(figure.openness), np.diag(lighting.fill + 1e-4))
+    sharp = blur(lamps + fill, SCATTER * CM)
+    broad = spread(sharp, figure.relief + np.float32(0.3) * figure.surface.mask, BROAD * CM)
+    bounced = cv2.transform(broad, np.diag(BOUNCE * hue))
+    on_skin = (1 - BOUNCE) * sharp + bounced
+    return broad + three_channels(figure.relief) * (on_skin - broad)

@@ -1,0 +1,1 @@
+"""Training the network behind `decompose`. All but `sitters` and `models` need PyTorch."""

@@ -1,0 +1,148 @@
+"""Real and path-traced pairs of whole photographs, and the scores of relighting on them.
+
+A method has `compensate(portrait)` and `relight(portrait, light, ambient)`. Each photograph's head
+is fitted as a user's would be, and a photograph in which none fits is returned unchanged.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from tracing import TracedHead
+
+import faceillum as fi
+from faceillum.core import resize
+from faceillum.core.colour import to_srgb
+from faceillum.portraits import largest_portrait
+
+WARM, COOL = np.float32([1.12, 0.98, 0.8]), np.float32([0.85, 1, 1.25])
+BORDER = 96  # pixels around an aligned crop, so that a head can be fitted to it
+
+
+class Pair(NamedTuple):
+    """A photograph, and the truth under `light`: None stands for soft frontal light."""
+
+    job: str
+    photo: np.ndarray
+    truth: np.ndarray
+    region: np.ndarray  # where the two are compared
+    light: object = None
+    ambient: float = 0.15
+
+
+class PlainRatio:
+    """Notebook 09's recipe: the fitted head's matte shading under the new light over the old."""
+
+    @staticmethod
+    def relight(portrait, light, ambient):
+        surface, size = portrait.surface, round(portrait.window.side)
+        plaster = fi.Surface(np.ones_like(surface.height), surface.normals, surface.height)
+        old, new = fi.render(plaster, [portrait.light, light]) + max(ambient, 0.15)
+        ratio = resize(np.where(surface.mask, new / old, 1), (size, size))
+        flags, photo = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, portrait.photo
+        matrix = portrait.window.matrix(size)
+        ratio = cv2.warpAffine(ratio, matrix, photo.shape[1::-1], flags=flags, borderValue=1)
+        return np.minimum((photo.T * ratio.T ** (1 / 2.2)).T, 1)
+
+    @classmethod
+    def compensate(cls, portrait):
+        return cls.relight(portrait, fi.direction(0, 0), 0.15)
+
+
+def error(image, truth, region):
+    """The RMS difference in sRGB after one least-squares gain, relative to the truth's RMS."""
+    image, truth = image[region].ravel(), truth[region].ravel()
+    return np.linalg.norm(image * (image @ truth) / (image @ image) - truth) / np.linalg.norm(truth)
+
+
+def fitted(photo):
+    try:
+        return largest_portrait(photo)
+    except (fi.NoFaceError, fi.PoseRangeError):
+        return None
+
+
+def edited(pair, portrait, method=fi.Portrait):
+    if portrait is None:
+        return pair.photo
+    if pair.light is None:
+        return method.compensate(portrait)
+    return method.relight(portrait, pair.light, pair.ambient)
+
+
+def face_of(photo):
+    """The mask of the landmarks' convex hull."""
+    outline = cv2.convexHull(np.rint(largest_portrait(photo).landmarks).astype(np.int32))
+    return cv2.fillConvexPoly(np.zeros(photo.shape[:2], np.uint8), outline, 1) > 0
+
+
+def framed(face):
+    """An aligned, linear crop as an sRGB photograph with a plain border."""
+    return to_srgb(np.pad(face, BORDER, constant_values=float(face.mean()) / 2))
+
+
+def yale_pairs(faces: fi.Faces, step: int = 3) -> Iterator[Pair]:
+    """Every `step`th photograph of subsets 3 and 4: to the frontal one, and from it."""
+    frontals = faces[faces.nearest()]
+    frontal_of = dict(zip(frontals.people, map(framed, frontals.images)))
+    side = faces[np.isin(faces.subsets, [3, 4]) & faces.flash_fired()][::step]
+    crop = np.pad(np.ones(side.images.shape[1:], bool), BORDER)
+    for name, image, light in zip(side.people, side.images, side.lights):
+        yield Pair("compensate", framed(image), frontal_of[name], crop)
+        yield Pair("relight", frontal_of[name], framed(image), crop, light, 0)
+
+
+def seven_lights_pairs(folder: Path) -> Iterator[Pair]:
+    """Each photograph to the most frontal one, and to each of the others. The files are linear."""
+    linear = [fi.read_image(file, color=True) for file in sorted(folder.glob("*.tif"))]
+    lights, photos = fi.lights_from_face(linear), list(map(to_srgb, linear))
+    frontal = photos[lights[:, 2].argmax()]
+    face = face_of(frontal)
+    for photo in photos:
+        if photo is not frontal:
+            yield Pair("compensate", photo, frontal, face)
+        for truth, light in zip(photos, lights):
+            if truth is not photo:
+                yield Pair("relight", photo, truth, face, light, 0)
+
+
+def traced_pairs(head: TracedHead) -> Iterator[Pair]:
+    lamps, lights, dome = head.lamps, head.lights, head.dome
+    frontal = lamps[0] + 0.3 * dome
+    coloured = [fi.Lamp(lights[4], WARM), fi.Lamp(0.5 * lights[3], COOL)]
+    in_colour = WARM * lamps[4] + 0.5 * COOL * lamps[3] + 0.15 * dome
+    jobs = {
+        "frontal to side": (frontal, lamps[1] + 0.15 * dome, lights[1]),
+        "side to other side": (lamps[2] + 0.15 * dome, lamps[3] + 0.15 * dome, lights[3]),
+        "side to coloured lamps": (lamps[5] + 0.4 * dome, in_colour, coloured),
+        "frontal to probe": (frontal, head.probed, head.probe),
+        "one lamp": (lamps[1] + 0.15 * dome, frontal, None),
+        "warm lamp, cool fill": (WARM * lamps[4] + 0.25 * COOL * dome, frontal, None),
+        "two lamps": (lamps[3] + 0.25 * lamps[2] + 0.1 * dome, frontal, None),
+    }
+    for job, (before, after, light) in jobs.items():
+        photo, truth = (head.photograph(one) / np.float32(255) for one in (before, after))
+        yield Pair(job, photo, truth, head.mask > 0.5, light)
+
+
+def shadow_left(shadowed, clear, method=fi.Portrait):
+    """The error between the two photographs, both compensated, over that between the originals."""
+    face, photos = face_of(clear), (shadowed, clear)
+    after = [edited(Pair("", photo, clear, face), fitted(photo), method) for photo in photos]
+    return error(*after, face) / error(*photos, face)
+
+
+def shadow_missed(head: TracedHead, method=fi.Portrait):
+    """Before a wall of the skin's colour: of what should darken by 40%, the share under 8%."""
+    frontal, side = head.lamps[0] + 0.3 * head.dome, head.lamps[1] + 0.15 * head.dome
+    on_head, exposure = head.mask > 0.99, 0.8 / np.percentile(frontal, 99.5)
+    skin = np.median(frontal[face_of(head.photograph(frontal))], axis=0)
+    photo, truth = (
+        to_srgb(exposure * (one + (1 - head.mask[..., None]) * skin)) for one in (frontal, side)
+    )
+    relit = method.relight(largest_portrait(photo), head.lights[1], 0.15)
+    before, should, does = (image.mean(-1) for image in (photo, truth, relit))
+    darker = on_head & (should < 0.6 * before)
+    return np.mean(does[darker] > 0.92 * before[darker])
