@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from .aligned.compensation import compensate_aligned
 from .aligned.illuminant import LightEstimator
+from .aligned.layout import require_our_layout
 from .aligned.relighting import Relighter
 from .core.arrays import as_photo, require_light, require_within, to_float, to_gray
 from .core.crop import FACE_SHAPE, as_eyes, eyes_to_crop
@@ -34,6 +35,13 @@ def aligned_face(image: ArrayLike, aligned: bool, eyes: ArrayLike | None = None)
     return resize(require_light(to_gray(image)), FACE_SHAPE) if aligned else align(image, eyes)
 
 
+def _our_crop(image: ArrayLike) -> np.ndarray:
+    """An aligned face at the crop's size. Any other framing is refused."""
+    face = aligned_face(image, aligned=True)
+    require_our_layout(face)
+    return face
+
+
 def estimate_pose(photo: ArrayLike, eyes: ArrayLike | None = None) -> Pose:
     """The head's yaw, pitch and roll in degrees."""
     return largest_portrait(photo, eyes).pose
@@ -49,14 +57,14 @@ def estimate_light(
 ) -> np.ndarray:
     """The unit vector toward the main light on the face. See also `directionality`."""
     if aligned:
-        return LightEstimator().estimate(aligned_face(image, aligned))[0]
+        return LightEstimator().estimate(_our_crop(image))[0]
     return largest_portrait(image, eyes).light
 
 
 def directionality(image: ArrayLike, aligned: bool = False, eyes: ArrayLike | None = None) -> float:
     """The share of the face's light that comes from one direction: 0 is diffuse, 1 one lamp."""
     if aligned:
-        return LightEstimator().estimate(aligned_face(image, aligned))[1]
+        return LightEstimator().estimate(_our_crop(image))[1]
     return largest_portrait(image, eyes).directionality
 
 
@@ -65,6 +73,7 @@ def compensate(
 ) -> np.ndarray:
     """The photograph with its largest face in soft frontal light: float32, of the input's shape."""
     if aligned:
+        _our_crop(image)
         return compensate_aligned(image, strength)
     return largest_portrait(image, eyes).compensate(strength)
 
@@ -88,6 +97,7 @@ def relight(
         return largest_portrait(image, eyes).relight(light, ambient, strength, softness, gloss)
     if gloss != 1:
         raise ValueError("gloss applies to whole photographs, not to aligned faces")
+    _our_crop(image)
     face, strength = require_light(to_float(image)), require_within("strength", strength, 0, 1)
     chosen = light.lighting if isinstance(light, Portrait) else light
     relit = Relighter().relight(face, [as_lighting(chosen, ambient, softness)])[0]

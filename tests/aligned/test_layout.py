@@ -1,6 +1,7 @@
 """Our crops pass, in any light and at any size; other framings are refused."""
 
 import contextlib
+import functools
 
 import cv2
 import numpy as np
@@ -68,3 +69,10 @@ def test_everyday_photographs(real_data):
             )
     ours, whole, loose = np.mean(refused, axis=0)
     assert ours == 0 and whole > 0.96 and loose > 0.975
+
+
+def test_the_plain_calls_refuse_a_head_shot_as_aligned(photo):
+    relight = functools.partial(fi.relight, light=fi.direction(40, 0))
+    for call in (fi.estimate_light, fi.directionality, fi.compensate, relight):
+        with pytest.raises(ValueError, match="Leave aligned off"):
+            call(photo, aligned=True)
