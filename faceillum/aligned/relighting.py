@@ -103,7 +103,7 @@ class Relighter:
         return (lamps + lighting.fill * diffuse[..., None] / diffuse.mean()).astype(np.float32)
 
     def relight(self, face: np.ndarray, lightings: list[Lighting]) -> np.ndarray:
-        """An aligned float face, grey or RGB, under each lighting: (N, *face.shape).
+        """An aligned float face, grey or RGB, under each lighting: (N, *face.shape), in 0..1.
 
         A side-lit face is first compensated, so its shadows' detail is inferred.
         """
@@ -118,7 +118,8 @@ class Relighter:
         results = []
         for lighting in lightings:
             new = resize(sample(resize(self.average(lighting), FACE_SHAPE), places), face.shape)
-            results.append(own * (new if face.ndim == 3 else (new @ LUMA)[..., None]))
+            relit = own * (new if face.ndim == 3 else (new @ LUMA)[..., None])
+            results.append(relit / max(relit.max(), 1))
         return np.reshape(results, (-1, *face.shape))
 
 
