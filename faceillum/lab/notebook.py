@@ -223,7 +223,7 @@ class Run:
         by_file = wrong.groupby(table["file"])
         failed, partly = by_file.all().sum(), (by_file.any() & ~by_file.all()).sum()
         for file, error in table.loc[wrong, ["file", "error"]].head(_REASONS_SAID).to_numpy():
-            self.say(f"  {file}: {error}")
+            self.say(f"  {file}: {str(error).removeprefix(Path(str(file)).name + ' is ')}")
         counts = f"{failed} of {by_file.ngroups} photographs failed"
         if target.endswith("not_enrolled.csv"):
             counts = f"{failed} of the gallery's photographs could not be enrolled"

@@ -43,11 +43,18 @@ class CannotWrite(OSError):
 Work = Callable[[str, ImageFile], Result]
 
 
+def _memory_for(path: Path) -> int:
+    try:
+        return _BYTES_A_PIXEL * pixel_count(path) + _FILE_COPIES * path.stat().st_size
+    except ValueError:  # `open_image` will give the reason
+        return 0
+
+
 def _attempt(work: Work, item: tuple[str, Path]) -> Result:
     name, path = item
     is_decoded = False
     try:
-        with reserved(_BYTES_A_PIXEL * pixel_count(path) + _FILE_COPIES * path.stat().st_size):
+        with reserved(_memory_for(path)):
             file, is_decoded = open_image(path), True
             result = work(name, file)
             del file

@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import api
 from ..aligned.illuminant import DIFFUSE_BELOW, LightEstimator
+from ..aligned.layout import require_our_layout
 from ..core.arrays import as_photo, require_light, to_float
 from ..core.directions import angles, direction
 from ..portraits.finding.search import NoFaceError, search
@@ -33,7 +34,18 @@ class Crop:
         return api.aligned_face(self.photo, aligned=True)
 
     @cached_property
+    def problem(self) -> ValueError | None:
+        """Why its light can be neither read nor changed. It can still be recognised."""
+        try:
+            require_our_layout(self.photo)
+        except ValueError as error:
+            return error
+        return None
+
+    @cached_property
     def _main_light(self) -> tuple[np.ndarray, float]:
+        if self.problem:
+            raise self.problem
         return LightEstimator().estimate(self.align())
 
     @property
@@ -77,7 +89,7 @@ def find_faces(
         portrait = Portrait(photo, seen)
         faces.append(Refused(portrait, seen.problem) if seen.problem else portrait)
     if not faces:
-        raise NoFaceError("no face found; set aligned if this is an already cropped face")
+        raise NoFaceError("no face found; set aligned only for a crop from eyebrows to chin")
     return faces
 
 
@@ -89,7 +101,8 @@ def largest_face(pixels: np.ndarray, aligned: bool) -> Face:
 
 
 def usable(faces: Sequence[Face | Refused]) -> list[Face]:
-    return [face for face in faces if not isinstance(face, Refused)]
+    found = [face for face in faces if not isinstance(face, Refused)]
+    return [face for face in found if not (isinstance(face, Crop) and face.problem)]
 
 
 def _rounded(value: float | np.ndarray, decimals: int) -> float:

@@ -25,6 +25,7 @@ from ..shading.lighting import as_lighting
 from .batches import CannotWrite, Photos, Progress, Result, Row, batch, finish
 from .cards import CARDS_A_SHEET, card, panels, sheet
 from .findings import (
+    Crop,
     Edit,
     Face,
     Refused,
@@ -53,6 +54,8 @@ def face_rows(faces: Sequence[Face | Refused], matcher: Matcher | None) -> list[
         row |= {side: round(place) for side, place in face.box._asdict().items()}
         if isinstance(face, Refused):
             row["error"] = str(face.problem)
+        elif isinstance(face, Crop) and face.problem:
+            row |= {"error": str(face.problem)} | (matcher.columns(face) if matcher else {})
         else:
             row |= pose_columns(face) | light_columns(face) | evenness_columns(face)
             row |= matcher.columns(face) if matcher else {}
