@@ -34,7 +34,7 @@ def why_not_copied(original: ImageFile) -> str:
 
 
 def encode_copy(image: np.ndarray, original: ImageFile) -> bytes:
-    """An edited photograph, with white at 1 or in the file's own type, as a file like the original.
+    """An edited photograph, with white at 1 or in its own 8 or 16 bits, as a file like the original.
 
     Format, depth, transparency, colour profile, resolution, date, author and copyright stay, and
     other metadata does not. Given the original's own `pixels`, a JPEG or WebP is not encoded again.
@@ -76,7 +76,7 @@ def _untouched(original: ImageFile, credits: Credits) -> bytes | None:
 
 def _stored_values(image: np.ndarray, original: ImageFile) -> np.ndarray:
     kind, white = original.pixels.dtype, full_scale(original.pixels)
-    if image is original.pixels or image.dtype == kind == np.uint8:
+    if image is original.pixels or image.dtype in (np.uint8, np.uint16):
         values = image
     elif kind in (np.uint8, np.uint16):  # the usual cases, in one pass that rounds and saturates
         depth = cv2.CV_8U if kind == np.uint8 else cv2.CV_16U

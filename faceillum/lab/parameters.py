@@ -100,7 +100,7 @@ def check(**values: Any) -> None:
             _check_number(name, value, *_WHOLE_NUMBERS[name], whole=True)
         if name in _NUMBERS:
             _check_number(name, value, *_NUMBERS[name], whole=False)
-        if name in ("aligned", "labelled", "hollow") and not isinstance(value, int):
+        if name in ("aligned", "hollow") and not isinstance(value, int):
             raise ValueError(f"{name} takes True or False, not '{value}'")
     if "out" in given:
         _check_out(as_path(given["out"]))
@@ -135,7 +135,8 @@ def _check_number(name: str, value: Any, lowest: float, highest: float, whole: b
 
 def _check_contents(given: dict[str, Any]) -> None:
     """The readers are imported only when needed, so that the command starts quickly."""
-    if "photos" in given and not given.get("labelled"):
+    # Notebook 12's `photos` may also be a gallery's list, or have braces.
+    if "photos" in given and not str(given["photos"]).lower().endswith((".csv", "}")):
         from ..data.folders import list_photos
 
         list_photos(as_path(given["photos"]))

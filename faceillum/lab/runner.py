@@ -65,7 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     refitting.add_argument(
         "data",
         type=Path,
-        help="a folder with CroppedYale, London, LFW and Pointing04; or aligned faces with lights",
+        help="a folder with CroppedYale, London and LFW; or aligned faces with lights",
     )
     refitting.add_argument("folder", type=Path)
     refitting.add_argument(

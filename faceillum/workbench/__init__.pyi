@@ -2,6 +2,7 @@ from .capture import Inspection as Inspection
 from .capture import open_capture as open_capture
 from .capture import write_capture as write_capture
 from .matching import Matcher as Matcher
+from .model import open_model as open_model
 from .own_data import level_heads as level_heads
 from .own_data import open_rig as open_rig
 from .own_data import show_compensated as show_compensated

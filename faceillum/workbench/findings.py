@@ -15,8 +15,9 @@ from ..aligned.layout import require_our_layout
 from ..core.arrays import as_photo, require_light, to_float
 from ..core.directions import angles, direction
 from ..portraits.finding.search import NoFaceError, search
-from ..portraits.portrait import Box, Portrait, Relit, compensate_faces, relight_faces
+from ..portraits.portrait import Box, Portrait
 from ..portraits.quality import light_quality
+from ..portraits.relighting.edits import Relit, compensate_faces, relight_faces
 from ..shading.lighting import Lighting, as_lighting
 from .batches import Row
 
@@ -169,14 +170,16 @@ class Edit:
     def _light(self) -> Lighting | np.ndarray | None:
         return self.lighting if self.lamp is None else direction(*self.lamp)
 
-    def apply(self, faces: Sequence[Face]) -> Relit:
-        """The photograph of these faces with all of them changed."""
+    def apply(self, faces: Sequence[Face], keep_type: bool = False) -> Relit:
+        """The photograph of these faces with all of them changed; `keep_type` spares memory."""
         portraits = [face for face in faces if isinstance(face, Portrait)]
         if not portraits:
             return self._on_crop(faces[0].photo)
         if self._light is None:
-            return compensate_faces(portraits, self.strength)
-        return relight_faces(portraits, self._light, self.ambient, self.strength)
+            return compensate_faces(portraits, self.strength, keep_type)
+        return relight_faces(
+            portraits, self._light, self.ambient, self.strength, keep_type=keep_type
+        )
 
     def _on_crop(self, crop: np.ndarray) -> Relit:
         if self._light is None:

@@ -87,7 +87,7 @@ class Job:
                 row["error"] = refusal
         pictures: list[dict[str, np.ndarray]] = []
         for folder, edit in self.edits.items() if good and not refusal else ():
-            image, amounts, notes = edit.apply(good)
+            image, amounts, notes = edit.apply(good, keep_type=True)
             result.copies[f"{folder}/{name}"] = self._written(copy_of(file, image, amounts))
             for row, amount, note in zip(good_rows, amounts, notes):
                 if not row["changed"]:
