@@ -19,6 +19,8 @@ from .data.captures import Capture as Capture
 from .data.datasets import load_faces as load_faces
 from .data.faces import Faces as Faces
 from .data.images import read_image as read_image
+from .evaluation.auditing import audit as audit
+from .evaluation.random_light import RandomLight as RandomLight
 from .portraits.calibration import lights_from_face as lights_from_face
 from .portraits.finding.verification import NoFaceError as NoFaceError
 from .portraits.finding.verification import PoseRangeError as PoseRangeError
