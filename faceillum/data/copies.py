@@ -34,7 +34,7 @@ def why_not_copied(original: ImageFile) -> str:
 
 
 def encode_copy(image: np.ndarray, original: ImageFile) -> bytes:
-    """An edited photograph, with white at 1 or in its own 8 or 16 bits, as a file like the original.
+    """An edited photograph, with white at 1 or in its own type, as a file like the original.
 
     Format, depth, transparency, colour profile, resolution, date, author and copyright stay, and
     other metadata does not. Given the original's own `pixels`, a JPEG or WebP is not encoded again.

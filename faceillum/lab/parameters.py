@@ -24,7 +24,7 @@ PATHS = (
     "reference",
     "pairs",
 )
-_WHOLE_NUMBERS = {"n": (1, math.inf), "size": (1, math.inf)}
+_WHOLE_NUMBERS = {"n": (1, math.inf), "size": (1, math.inf), "processes": (0, math.inf)}
 _NUMBERS = {
     "threshold": (-1, 1),
     "strength": (0, 1),
