@@ -12,12 +12,15 @@ import numpy as np
 import pandas as pd
 from IPython.display import display
 
+from ..aligned.compensation import Compensator
+from ..aligned.illuminant import LightEstimator
+from ..aligned.layout import require_our_layout
 from ..aligned.recognition import Recognizer
-from ..api import compensate, estimate_light
 from ..cones.baselines import Correlation
 from ..cones.protocol import count_errors, error_rates
 from ..core.directions import angles
 from ..core.parallel import each
+from ..data.datasets import load_faces
 from ..data.faces import Faces
 from ..data.galleries import Gallery, pointing04
 from ..data.images import read_image
@@ -53,6 +56,29 @@ def open_rig(run: Run, path: str | Path, surfaces: Iterable[Surface], n: int) ->
     for fault in faults:
         run.say(fault)
     return rig
+
+
+def with_our_crops(run: Run, loaded: Faces, people: int = 1) -> Faces:
+    """`run.with_shapes`, for experiments that also need Yale B's framing of the face."""
+    if _framed_as_ours(loaded):
+        return run.with_shapes(loaded, people)
+    run.say(
+        "Left out on your data: the experiments that need faces cropped as Yale B's are, from the "
+        "eyebrows to the chin. The built-in synthetic people stand in for those."
+    )
+    run.synthetic = run.stand_in = True
+    return load_faces()
+
+
+def _framed_as_ours(faces: Faces) -> bool:
+    """A set has one framing, so a few doubtful pictures do not count against it."""
+    refused = 0
+    for image in (some := faces.images[:: max(1, len(faces) // 30)]):
+        try:
+            require_our_layout(image)
+        except ValueError:
+            refused += 1
+    return refused <= len(some) / 2
 
 
 def level_heads(pose_data: Given) -> tuple[str, list[np.ndarray], np.ndarray]:
@@ -93,8 +119,8 @@ def show_lights(run: Run, loaded: Faces, photos: Given, aligned: bool) -> None:
     """Notebook 06: a table of the light in each photograph."""
     if photos is not None:
         _show(run.table("lights", light_table(run.photos(photos), aligned), from_data=False))
-    if run.stand_in:
-        lights = [estimate_light(image, aligned=True) for image in loaded.images]
+    if run.stand_in and _framed_as_ours(loaded):
+        lights = [LightEstimator().estimate(image)[0] for image in loaded.images]
         azimuth, elevation = np.round(angles(lights), 1)
         table = pd.DataFrame({"person": loaded.people, "azimuth": azimuth, "elevation": elevation})
         print("The lights that estimate_light finds in your data:")
@@ -106,9 +132,9 @@ def show_compensated(run: Run, loaded: Faces, photos: Given, aligned: bool) -> N
     if photos is not None:
         table = compensate_photos(run.photos(photos), run, aligned)
         _show(run.table("compensated", table, from_data=False))
-    if run.stand_in:
+    if run.stand_in and _framed_as_ours(loaded):
         some = loaded.images[:: max(1, len(loaded) // 7)][:7]
-        show_rows({"your data": some, "compensated": [compensate(one, True) for one in some]})
+        show_rows({"your data": some, "compensated": list(map(Compensator().compensate, some))})
         run.figure("your_data", from_data=False)
 
 
