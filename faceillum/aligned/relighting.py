@@ -6,6 +6,7 @@ average under the new light, over the average under a frontal one.
 """
 
 import functools
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -103,7 +104,11 @@ class Relighter:
         return (lamps + lighting.fill * diffuse[..., None] / diffuse.mean()).astype(np.float32)
 
     def relight(self, face: np.ndarray, lightings: list[Lighting]) -> np.ndarray:
-        """An aligned float face, grey or RGB, under each lighting: (N, *face.shape), in 0..1.
+        """An aligned float face, grey or RGB, under each lighting: (N, *face.shape), in 0..1."""
+        return np.array(list(self.each(face, lightings)))
+
+    def each(self, face: np.ndarray, lightings: Iterable[Lighting]) -> Iterator[np.ndarray]:
+        """The same, one at a time.
 
         A side-lit face is first compensated, so its shadows' detail is inferred.
         """
@@ -115,12 +120,10 @@ class Relighter:
         places = _flow(grey, average)
         old = resize(sample(average, places), face.shape)
         own = (np.atleast_3d(frontal) + _NOISE * frontal.mean((0, 1))) / (old[..., None] + _NOISE)
-        results = []
         for lighting in lightings:
             new = resize(sample(resize(self.average(lighting), FACE_SHAPE), places), face.shape)
             relit = own * (new if face.ndim == 3 else (new @ LUMA)[..., None])
-            results.append(relit / max(relit.max(), 1))
-        return np.reshape(results, (-1, *face.shape))
+            yield np.reshape(relit / max(relit.max(), 1), face.shape)
 
 
 @functools.cache

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from ..aligned.layout import require_our_layout
 from ..aligned.relighting import Relighter
 from ..core.arrays import require_light, samples, to_float, white_level
 from ..core.directions import as_lights
@@ -56,8 +57,8 @@ def under_lamps(
     """
     image, vectors = opened(photo), np.atleast_2d(as_lights(lights))
     if aligned:
-        lightings = [as_lighting(light, ambient) for light in vectors]
-        results = Relighter().relight(require_light(to_float(image)), lightings)
-        return (like(image, result) for result in results)
+        require_our_layout(face := require_light(to_float(image)))
+        lightings = (as_lighting(light, ambient) for light in vectors)
+        return (like(image, result) for result in Relighter().each(face, lightings))
     portrait = largest_portrait(image)
     return (like(image, portrait.relight(light, ambient)) for light in vectors)

@@ -17,15 +17,15 @@ import cv2
 import numpy as np
 
 from ..aligned.augmentation import log_uniform
+from ..aligned.layout import require_our_layout
 from ..aligned.relighting import Relighter
-from ..core.arrays import as_photo, to_float
+from ..core.arrays import as_photo, require_light, to_float
 from ..core.directions import direction
 from ..core.filters import blur
 from ..core.smoothing import depth_in, ramp, spread
 from ..core.warps import apply, warp
 from ..data.probes import read_probe
 from ..portraits.finding.frames import Frame
-from ..portraits.finding.verification import NoFaceError, PoseRangeError
 from ..portraits.portrait import Portrait, largest_portrait
 from ..shading.heads import see
 from ..shading.lighting import LUMA, Lamp, Lighting, as_lighting, shade
@@ -106,14 +106,15 @@ class RandomLight:
         pixels = zlib.crc32(np.ascontiguousarray(photo).data)
         lighting = self._draw(np.random.default_rng([self.seed, worker_seed, self._calls, pixels]))
         try:
-            if not photo.any():
-                raise NoFaceError
             if self.aligned:
-                return like(image, Relighter().relight(to_float(photo), [lighting])[0])
-            return like(image, _relit(largest_portrait(photo), lighting))
-        except (NoFaceError, PoseRangeError):
+                require_our_layout(require_light(photo))
+            portrait = None if self.aligned else largest_portrait(photo)
+        except ValueError:  # black, faceless, in profile, or not such a crop
             self._faceless[slot] += 1
             return image
+        if portrait:
+            return like(image, _relit(portrait, lighting))
+        return like(image, Relighter().relight(to_float(photo), [lighting])[0])
 
     def _draw(self, random: np.random.Generator) -> Lighting:
         if self.probes and random.random() < 0.5:

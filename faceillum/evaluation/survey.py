@@ -14,6 +14,7 @@ from PIL import Image
 
 from ..core.parallel import stream, with_bar
 from ..data.folders import list_photos
+from ..portraits.finding.models import ModelsMissingError
 from .models import ModelError, Vectors
 from .rates import Tally, stacked
 from .trials import Pairs, Trials
@@ -83,7 +84,7 @@ def survey(
         name, photo = named
         try:
             vectors = read(photo, name)
-        except ModelError:
+        except (ModelError, ModelsMissingError):
             raise
         except (ValueError, FileNotFoundError, IsADirectoryError, PermissionError) as error:
             return Reading(name, [], str(error))

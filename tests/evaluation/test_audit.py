@@ -116,7 +116,7 @@ def test_a_faulty_model_gets_a_clear_message(crops, embed, message):
         audit(embed, crops[:2])
 
 
-def test_bad_arguments_are_refused(crops):
+def test_bad_arguments_are_refused(crops, photo):
     refusals = {
         "labels": {"people": ["a"]},
         "vectors": {"lights": [(45, 20)]},
@@ -126,6 +126,7 @@ def test_bad_arguments_are_refused(crops):
         "single image": {"photos": crops[0]},
         "no photographs": {"photos": []},
         "no photograph could be used.*all black": {"photos": [np.zeros((48, 42))]},
+        "not an aligned face": {"photos": [photo]},
         "load_model": {"embed": "model.py:embed"},
     }
     for message, options in refusals.items():

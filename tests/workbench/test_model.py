@@ -45,6 +45,18 @@ def test_a_users_model_and_folder(run, capsys):
     assert "Too few pairs" in capsys.readouterr().out
 
 
+def test_a_list_of_pairs_on_a_cluster(run, tmp_path):
+    from distributed import Client, LocalCluster, get_task_stream
+
+    (tmp_path / "pairs.txt").write_text("2\nAnn 1 2\nBob 1 2\nAnn 1 Bob 2\nBob 1 Ann 1\n")
+    options = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster:
+        given = ["-p", "pairs", str(tmp_path / "pairs.txt")]
+        with Client(cluster), get_task_stream() as tasks:
+            table = run("embed", *given, "-p", "scheduler", cluster.scheduler_address)
+    assert len(tasks.data) >= 10 and table("rates").equal_error_rate[0] == 0
+
+
 def test_a_model_that_raises(run):
     with pytest.raises(SystemExit, match="model failed on Ann/Ann_0001.png.*no weights"):
         run("broken")
