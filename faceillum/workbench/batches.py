@@ -23,7 +23,7 @@ Row = dict[str, Any]
 Progress = Callable[[int, int], object]  # told how many photographs are done, and of how many
 
 # The peak of editing a photograph. The second term is for deep files, which are large.
-_BYTES_A_PIXEL, _FILE_COPIES = 30, 3
+_BYTES_A_PIXEL, _FILE_COPIES = 20, 4
 
 
 @dataclass

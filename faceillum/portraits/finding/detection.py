@@ -25,6 +25,7 @@ _TILE_OVERLAP = 0.2
 # A small face draws a faint answer at almost any roll, but that roll is then misjudged. So tiles
 # only give hints, and each hint is looked at again, enlarged.
 _HINT_LOGIT, _HINT_ROLLS = -2.0, (0, 120, 240)
+_FAINT_SHARE = 0.3  # of a tile: a face whose frame is larger is plain to see, and never faint
 _CLOSE_ROOM = 1.5  # of the hinted frame
 # Most hints are nothing, which one glance shows. Faintly hinted faces scored -0.4 at the least.
 _GLANCE_ROOM, _GLANCE_LOGIT = 1.3, -0.5
@@ -64,7 +65,12 @@ def sweeps(
     if whole.side > side:
         tiles = [Frame(x, y, side) for y in _centres(rows, side) for x in _centres(columns, side)]
         tiles = [tile._replace(roll=roll) for tile in tiles for roll in _HINT_ROLLS]
-        hints = [one for one in detect(tiles, FAR_FACES, _HINT_LOGIT) if not is_taken(one.frame)]
+        hints = [
+            hint
+            for hint in detect(tiles, FAR_FACES, _HINT_LOGIT)
+            if hint.frame.side < _FAINT_SHARE * side or hint.logit > _LEAST_LOGITS[FAR_FACES]
+            if not is_taken(hint.frame)
+        ]
         yield _looked_at_closely(photo, small, shrink, hints)
 
 
