@@ -17,7 +17,7 @@ from ..lab.overlays import draw_face
 from ..portraits.portrait import Portrait
 from ..shading.lighting import as_lighting
 from .batches import Row
-from .findings import Face, Refused
+from .findings import Crop, Face, Refused
 
 CARDS_A_SHEET = 12
 _SIDE, _MARGIN, _LINE = 170, 8, 17  # pixels: a picture, the space around it, a line of text
@@ -53,6 +53,8 @@ def panels(
     """The pictures of a card, by caption."""
     if isinstance(face, Refused):
         return {"as it is": closeup(face.guess, face.guess.photo, size)}
+    if isinstance(face, Crop) and face.problem:
+        return {"as it is": closeup(face, face.photo, size)}
     before, shown = closeup(face, face.photo, size), {}
     if isinstance(face, Portrait):
         matrix, points = face.window.matrix(size), face.vertices

@@ -41,7 +41,7 @@ class Preview:
         try:
             self.faces = find_faces(self.file.pixels, aligned)
         except NoFaceError:
-            advice = "If it is a face's crop, tick “already cropped”"
+            advice = "If it is a crop from eyebrows to chin, tick “already cropped”"
             raise ValueError(f"{self.file.name}: no face found. {advice}") from None
         except ValueError as error:
             raise ValueError(f"{self.file.name}: {error}") from None
@@ -103,7 +103,7 @@ class Preview:
 
     def copy(self, edit: Edit) -> tuple[str, bytes]:
         """The name and content of the whole edited photograph."""
-        image, amounts, _ = edit.apply(usable(self.faces))
+        image, amounts, _ = edit.apply(usable(self.faces), keep_type=True)
         name = Path(self.file.name)
         return f"{name.stem}_{edit.label}{name.suffix}", copy_of(self.file, image, amounts)
 

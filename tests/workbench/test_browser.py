@@ -11,6 +11,8 @@ import pytest
 from PIL import Image
 
 import faceillum as fi
+from faceillum.core import hemisphere
+from faceillum.core.colour import to_srgb
 from faceillum.data import portrait
 from faceillum.lab.records import ADVICE
 from faceillum.lab.runner import main
@@ -33,6 +35,7 @@ MUST_SAY = {
         r"results.tables.04_lights\.csv",
     ],
     "05": ["Nearest photograph: 25°, 0°", "2 of 4 photographs failed"],
+    "11": [r"Look at: \S+_040.png \(too dark\)", r"^\S+_040.png$"],  # the verdict, and its row
 }
 
 
@@ -67,14 +70,32 @@ def move_every_control(tab, controls):
         tab.changes_a_picture(checkbox.click)
 
 
+@pytest.fixture(scope="module")
+def dome(tmp_path_factory, surface):
+    """A capture with more photographs than pandas shows, long names, and one failed flash."""
+    folder, lights = tmp_path_factory.mktemp("dome"), hemisphere(144)
+    lights = lights[lights[:, 2] > 0.5]
+    images = fi.render(surface.resized((96, 84)), lights)
+    images[40] *= 0.05
+    names = [
+        f"2024-05-17_north_room_second_sitting_{number:03}.png" for number in range(len(lights))
+    ]
+    for name, image in zip(names, to_srgb(images)):
+        save(folder / name, image)
+    table = pd.DataFrame(lights, columns=["x", "y", "z"]).assign(file=names)
+    table.to_csv(folder / "lights.csv", index=False)
+    return folder
+
+
 @pytest.fixture
-def own_files(album, tmp_path):
+def own_files(album, dome, tmp_path):
     """Parameters for some notebooks, by number, as a user would type them."""
     rows = ["A,0,0", "B,60,0", "C,-60,0", "D,0,50", "E,0,-40", "F,0,0"]
     (rig := tmp_path / "rig.csv").write_text("\n".join(["lamp,azimuth,elevation", *rows]))
     return {
         "04": f"rig, n = {str(rig)!r}, 5",
         "05": f"photos, gallery = {str(album)!r}, {str(album / 'été 2024')!r}",
+        "11": f"capture, encoding = {str(dome)!r}, 'srgb'",
     }
 
 
@@ -88,8 +109,9 @@ def test_run_all_move_every_control_save_and_reopen(open_tab, folder, own_files,
             said = tab.page.locator(".jp-OutputArea").get_by_text(re.compile(pattern)).first
             expect(said).to_be_visible()
             tab.screenshot(f"says_{number}", said)
-        count = tab.controls.count()
-        assert count and tab.records.count() == count
+        count = len(re.findall(r"(?:explore|drag_lamp|Workbench)\(", tab.file.read_text("utf-8")))
+        expect(tab.controls).to_have_count(count)
+        expect(tab.records).to_have_count(count)
         expect(tab.records.filter(visible=True)).to_have_count(0)
         for number, (controls, record) in enumerate(zip(tab.controls.all(), tab.records.all())):
             first = record.text_content()
@@ -97,6 +119,7 @@ def test_run_all_move_every_control_save_and_reopen(open_tab, folder, own_files,
             expect(record).not_to_have_text(first)
             tab.screenshot(f"live_{number}", controls)
         tab.assert_no_trouble()
+        tab.screenshot("whole", tab.page.locator(".jp-Notebook .jp-WindowedPanel-viewport"))
         tab.save()
     with open_tab(name) as tab:  # with a new kernel
         assert_only_records_show(tab, count)

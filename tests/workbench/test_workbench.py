@@ -105,7 +105,8 @@ def test_a_failure_takes_the_last_person_away(bench, size, cause):
 
 def test_already_cropped_is_said_of_one_upload(bench, album):
     bench.aligned.value = True
-    assert "yaw" not in bench.rows[0]
+    assert "error" in bench.rows[0] and "Failed: " in bench.cards.value  # it is no crop
+    assert not bench.transfer.can_download
     upload(bench, "me.png", (album / "=1+1.png").read_bytes())
     assert "yaw" in bench.rows[0] and not bench.aligned.value
 
