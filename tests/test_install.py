@@ -15,6 +15,7 @@ from .test_links import broken_links
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
+LEAN_ON_VERSIONS = ["data/test_images", "data/test_copies", "portraits/test_models"]
 
 
 def call(*command, **options):
@@ -63,7 +64,7 @@ def test_the_lowest_versions_without_litert(tmp_path):
     lowest = [one.replace(">=", "==") for one in declared["dependencies"]]
     call(sys.executable, "-m", "venv", environment)
     pip(environment, "install", "--no-compile", f"{ROOT}[test]", *lowest)
-    files = ["tests/data", "tests/portraits/test_models.py"]  # file formats, pip and LiteRT
+    files = [f"tests/{name}.py" for name in LEAN_ON_VERSIONS]
     tests = [environment / "bin" / "pytest", "-q", "-m", "not slow", "-p", "no:cacheprovider"]
     call(*tests, *files, cwd=ROOT, env=isolated(tmp_path))
     pip(environment, "uninstall", "--yes", "ai-edge-litert")

@@ -10,8 +10,13 @@ from typing import Any
 
 import cv2
 import numpy as np
-import tflite
-from tflite import BuiltinOperator
+
+# By module, because some releases of LiteRT empty this package's `__init__`.
+from tflite.BuiltinOperator import BuiltinOperator
+from tflite.Int32Vector import Int32Vector
+from tflite.Model import Model
+from tflite.Uint8Vector import Uint8Vector
+from tflite.Uint16Vector import Uint16Vector
 
 _DATA, _OPERATORS = 4, 10  # the places of Buffer.data and SubGraph.operators in their tables
 _BLOCK = 2  # DEPTH_TO_SPACE spreads each pixel's channels over 2 x 2 pixels
@@ -20,7 +25,7 @@ _BLOCK = 2  # DEPTH_TO_SPACE spreads each pixel's channels over 2 x 2 pixels
 def load(content: bytes) -> Callable[[np.ndarray], list[np.ndarray]]:
     """A function from an image to the outputs of the network in this .tflite file."""
     file = bytearray(content)
-    model = tflite.Model.GetRootAs(file)
+    model = Model.GetRootAs(file)
     graph = model.Subgraphs(0)
     shapes = [graph.Tensors(index).ShapeAsNumpy()[1:].tolist() for index in graph.OutputsAsNumpy()]
     is_sparse = bool(_operators(model, BuiltinOperator.DENSIFY))
@@ -86,7 +91,7 @@ def _dense(tensor: Any, values: np.ndarray) -> np.ndarray:
 
 
 def _indices(kind: int, table: Any) -> np.ndarray:
-    vector = (tflite.Int32Vector, tflite.Uint16Vector, tflite.Uint8Vector)[kind - 1]()
+    vector = (Int32Vector, Uint16Vector, Uint8Vector)[kind - 1]()
     vector.Init(table.Bytes, table.Pos)
     return vector.ValuesAsNumpy().astype(int)
 
