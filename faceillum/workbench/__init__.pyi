@@ -9,6 +9,7 @@ from .own_data import show_compensated as show_compensated
 from .own_data import show_identities as show_identities
 from .own_data import show_lights as show_lights
 from .own_data import show_yaws as show_yaws
+from .own_data import with_our_crops as with_our_crops
 from .photos import compensate_photos as compensate_photos
 from .photos import identity_table as identity_table
 from .photos import light_table as light_table
