@@ -14,7 +14,7 @@ import pytest
 from faceillum.lab.exercises import WrongAnswer, checking
 from faceillum.lab.series import notebooks
 
-SERIES = [file for file in notebooks() if file.name < "09"]
+SERIES = [file for file in notebooks() if file.name < "10"]
 over_the_series = pytest.mark.parametrize("notebook", SERIES, ids=lambda file: file.stem)
 
 

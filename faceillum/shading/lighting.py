@@ -34,7 +34,21 @@ _GOLDEN_TURN = math.pi * (3 - math.sqrt(5))
 
 
 class Lamp(NamedTuple):
-    """A vector toward a lamp, whose length is its strength, and the lamp's linear RGB colour."""
+    """A distant, coloured lamp, for `relight`.
+
+    Parameters
+    ----------
+    light : (3,) array
+        A vector toward the lamp, as from `direction`. Its length is the lamp's strength.
+    colour : (3,) array
+        Linear red, green and blue, about 0 to 1.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> fi.Lamp(2 * fi.direction(45, 20), (1, 0.7, 0.4)).colour
+    (1, 0.7, 0.4)
+    """
 
     light: ArrayLike
     colour: ArrayLike = (1.0, 1.0, 1.0)
@@ -42,12 +56,35 @@ class Lamp(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Lighting:
-    """All the light on a head: lamps, and a diffuse fill."""
+    """All the light on a head: distant lamps, and a diffuse fill.
 
-    directions: np.ndarray  # (K, 3) unit vectors
-    colours: np.ndarray  # (K, 3) each lamp's colour times its strength
-    fill: np.ndarray  # (3,)
-    softness: float  # each lamp's radius, in degrees
+    Parameters
+    ----------
+    directions : (K, 3) array
+        Vectors toward the lamps.
+    colours : (K, 3) array
+        Each lamp's linear RGB, times its strength.
+    fill : (3,) array
+        The linear RGB of the light that comes evenly from all round.
+    softness : float
+        Each lamp's radius, in degrees.
+
+    References
+    ----------
+    .. [1] Debevec and others, "Acquiring the Reflectance Field of a Human Face", SIGGRAPH 2000.
+
+    Examples
+    --------
+    >>> import faceillum as fi
+    >>> sunset = fi.Lighting([fi.direction(70, 10)], [[1, 0.6, 0.3]], [0.1, 0.1, 0.2], softness=2)
+    >>> sunset.ball(64).shape
+    (64, 64, 3)
+    """
+
+    directions: np.ndarray
+    colours: np.ndarray
+    fill: np.ndarray
+    softness: float
 
     def __post_init__(self) -> None:
         directions = unit(self.directions)

@@ -16,9 +16,9 @@ import faceillum as fi
 from faceillum.core import resize
 from faceillum.core.colour import to_srgb
 from faceillum.portraits import largest_portrait
+from faceillum.training.relighting.sitters import BORDER, framed
 
 WARM, COOL = np.float32([1.12, 0.98, 0.8]), np.float32([0.85, 1, 1.25])
-BORDER = 96  # pixels around an aligned crop, so that a head can be fitted to it
 
 
 class Pair(NamedTuple):
@@ -51,6 +51,28 @@ class PlainRatio:
         return cls.relight(portrait, fi.direction(0, 0), 0.15)
 
 
+class Dpr:
+    """The peer, on Lab's lightness. It gets the head at the size of its own examples."""
+
+    def __init__(self, network):
+        self.network = network
+
+    def relight(self, portrait, light, ambient):
+        photo = np.float32(portrait.photo)
+        matrix = portrait.window._replace(side=0.7 * portrait.window.side).matrix(512)
+        lab = cv2.cvtColor(photo if photo.ndim == 3 else np.dstack([photo] * 3), cv2.COLOR_RGB2Lab)
+        near = cv2.warpAffine(
+            lab[..., 0] / 100, matrix, (512, 512), borderMode=cv2.BORDER_REPLICATE
+        )
+        flags, relit = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, self.network(near, light)
+        lab[..., 0] = 100 * cv2.warpAffine(relit, matrix, photo.shape[1::-1], flags=flags)
+        colours = cv2.cvtColor(lab, cv2.COLOR_Lab2RGB)
+        return colours if photo.ndim == 3 else colours.mean(-1)
+
+    def compensate(self, portrait):
+        return self.relight(portrait, fi.direction(0, 0), 0)
+
+
 def error(image, truth, region):
     """The RMS difference in sRGB after one least-squares gain, relative to the truth's RMS."""
     image, truth = image[region].ravel(), truth[region].ravel()
@@ -72,15 +94,22 @@ def edited(pair, portrait, method=fi.Portrait):
     return method.relight(portrait, pair.light, pair.ambient)
 
 
+def scores(pair, methods):
+    """A row for each method: its error, and the share of the photograph's own that it leaves."""
+    portrait, before = fitted(pair.photo), error(pair.photo, pair.truth, pair.region)
+    one_lamp = pair.light is None or isinstance(pair.light, np.ndarray) and pair.light.ndim == 1
+    rows = []
+    for name, method in methods.items():
+        if one_lamp or method is fi.Portrait:  # the others know no colours
+            after = error(edited(pair, portrait, method), pair.truth, pair.region)
+            rows.append({"job": pair.job, "method": name, "error": after, "left": after / before})
+    return rows
+
+
 def face_of(photo):
     """The mask of the landmarks' convex hull."""
     outline = cv2.convexHull(np.rint(largest_portrait(photo).landmarks).astype(np.int32))
     return cv2.fillConvexPoly(np.zeros(photo.shape[:2], np.uint8), outline, 1) > 0
-
-
-def framed(face):
-    """An aligned, linear crop as an sRGB photograph with a plain border."""
-    return to_srgb(np.pad(face, BORDER, constant_values=float(face.mean()) / 2))
 
 
 def yale_pairs(faces: fi.Faces, step: int = 3) -> Iterator[Pair]:
@@ -132,6 +161,24 @@ def shadow_left(shadowed, clear, method=fi.Portrait):
     face, photos = face_of(clear), (shadowed, clear)
     after = [edited(Pair("", photo, clear, face), fitted(photo), method) for photo in photos]
     return error(*after, face) / error(*photos, face)
+
+
+def background_change(pair):
+    """The largest change, in levels of 255, three or more pixels from a path-traced head."""
+    far = cv2.distanceTransform(np.uint8(~pair.region), cv2.DIST_L2, 5) >= 3
+    return 255 * abs(edited(pair, fitted(pair.photo)) - pair.photo)[far].max()
+
+
+def covered(photo, other, random):
+    """A patch of skin from `other`, as large as a hand and lit otherwise, over part of the face."""
+    left, top, right, bottom = largest_portrait(photo).box
+    x, y = random.uniform([left, (top + bottom) / 2], [right, bottom]).tolist()
+    size, turn = (0.42 * (right - left), 0.9 * (right - left)), random.uniform(-50, 50)
+    patch = cv2.ellipse(np.zeros(photo.shape[:2], np.float32), ((x, y), size, turn), 1, -1)
+    cheek = largest_portrait(photo).landmarks[random.choice([50, 280])]
+    enlarge = np.c_[5 * np.eye(2), [x, y] - 5 * cheek]
+    skin = cv2.warpAffine(other, enlarge, photo.shape[1::-1])
+    return (photo.T + cv2.blur(patch, (3, 3)).T * (skin - photo).T).T
 
 
 def shadow_missed(head: TracedHead, method=fi.Portrait):

@@ -132,6 +132,29 @@ def _lamp(light: np.ndarray) -> dict[str, Any]:
     return {"type": "sphere", "center": centre.tolist(), "radius": radius, "emitter": glow}
 
 
+def _surroundings(mi: Any, probe: np.ndarray) -> dict[str, Any]:
+    mirrored = probe[:, ::-1].copy()  # Mitsuba's columns run round the other way
+    return {"type": "envmap", "bitmap": mi.Bitmap(mirrored)}
+
+
+def turning_in(
+    root: Path, probe: np.ndarray, number: int, yaws: tuple[float, ...]
+) -> list[np.ndarray]:
+    """Photographs of one of the scored people, who turns in a probe's light."""
+    import mitsuba as mi
+
+    mi.set_variant("scalar_rgb")
+    own = SKINS_OF["scored"][number % len(SKINS_OF["scored"])]
+    person = _person(root / "ICT-FaceKit" / "FaceXModel", own) - _PIVOT
+    light = _surroundings(mi, cv2.resize(probe, (128, 64), interpolation=cv2.INTER_AREA))
+    photos = []
+    for yaw in yaws:
+        image = _render(mi, _mesh(mi, person @ Pose(yaw).rotation.T, own), light, _LAMP_SAMPLES)
+        exposure = _HIGHLIGHT / np.percentile(image[image[..., 3] > 0.5, :3], 99)
+        photos.append(to_srgb(exposure * image[..., :3] + 0.2 * (1 - image[..., 3:])))
+    return photos
+
+
 def _trace(root: Path, number: int, yaw: float) -> TracedHead:
     import mitsuba as mi
 
@@ -150,8 +173,7 @@ def _trace(root: Path, number: int, yaw: float) -> TracedHead:
     probe = cv2.imdecode(packed, cv2.IMREAD_UNCHANGED)[..., ::-1]
     probe = cv2.resize(probe / probe.mean(), (128, 64), interpolation=cv2.INTER_AREA)
     probe = np.roll(probe, random.integers(128), axis=1)
-    mirrored = mi.Bitmap(probe[:, ::-1].copy())  # Mitsuba's columns run round the other way
-    probed = _render(mi, mesh, {"type": "envmap", "bitmap": mirrored}, _PROBE_SAMPLES)
+    probed = _render(mi, mesh, _surroundings(mi, probe), _PROBE_SAMPLES)
 
     patches = random.uniform(0.1, 0.6) * random.uniform(0.7, 1.3, (3, 3, 3)).astype(np.float32)
     wall = cv2.resize(patches, (_SIZE, _SIZE), interpolation=cv2.INTER_CUBIC)

@@ -1,14 +1,18 @@
 """The unwrapped face, and the light read from it."""
 
+import cv2
 import numpy as np
 import pytest
 
 import faceillum as fi
 from faceillum.aligned import DIFFUSE_BELOW
+from faceillum.aligned.light_features import SHAPE, light_features
 from faceillum.core import FACE_SHAPE, angle_between
 from faceillum.data import portrait
+from faceillum.portraits import PortraitLight
 from faceillum.portraits.unwrapping import crop_places, unwrap, visibility
 from faceillum.shading.heads import crop_placement, head_model, see
+from faceillum.shading.lighting import LUMA
 from faceillum.shading.poses import Placement, Pose
 
 LAMP = fi.direction(-40, 20)
@@ -61,3 +65,47 @@ def test_the_light_turns_and_mirrors_with_the_picture():
 def test_even_light_is_diffuse_and_not_behind_the_head():
     face = fi.find_portraits(portrait(2, 20, fi.direction(180, 0), ambient=0.8))[0]
     assert face.directionality < DIFFUSE_BELOW and face.light[2] > 0.5
+
+
+@pytest.mark.parametrize("seed", [1, 5, 8])
+def test_light_and_lighting_are_one_estimate(seed):
+    face = fi.find_portraits(portrait(seed, 10, LAMP))[0]
+    lamps = face.lighting
+    assert angle_between(face.light, lamps.colours @ LUMA @ lamps.directions) < 10
+
+
+def test_a_hand_does_not_move_the_light():
+    photo = portrait(5, 0, LAMP, ambient=0.2)
+    covered = cv2.ellipse(
+        photo.copy(), (105, 215), (34, 60), 25, 0, 360, photo[165, 180].tolist(), -1
+    )
+    assert angle_between(fi.estimate_light(photo), fi.estimate_light(covered)) < 8
+
+
+def test_unevenness_rises_with_the_lamps_angle():
+    lamps = fi.direction([0, 20, 40, 60, 80], 5)
+    stops = [fi.find_portraits(portrait(6, light=lamp))[0].unevenness for lamp in lamps]
+    assert stops == sorted(stops) and stops[0] < 0.1 and stops[-1] > 0.6
+
+
+def test_doubt_about_the_light_shows_in_the_quality(photo):
+    whole = fi.find_portraits(photo)[0]
+    below_the_nose = round(whole.landmarks[2, 1]) + 2
+    assert whole.quality == 1
+    for spoilt in (photo[:below_the_nose], np.minimum(photo * 1.7, 255)):
+        assert fi.find_portraits(spoilt)[0].quality < 0.6
+
+
+def test_a_saved_portrait_light_is_read(tmp_path):
+    """A file laid out as 0.2's refit wrote it, whose one layer always answers the same."""
+    count = light_features(np.ones(SHAPE, np.float32)).shape[1]
+    layer = np.vstack([np.zeros((5, 4)), [0, 0.6, 0.8, 0.7]])
+    np.savez(tmp_path / "own.npz", mean=np.zeros(count), axes=np.ones((count, 3)), layer0=layer)
+    face = fi.find_portraits(portrait(1, 20))[0]
+    light, share = PortraitLight.load(tmp_path / "own.npz").estimate(
+        face.align(), face.placement.rotation
+    )
+    assert np.allclose(light, face.placement.rotation @ [0, 0.6, 0.8]) and np.isclose(share, 0.7)
+    np.savez(tmp_path / "other.npz", mean=np.zeros(3))
+    with pytest.raises(ValueError, match="does not hold"):
+        PortraitLight.load(tmp_path / "other.npz")

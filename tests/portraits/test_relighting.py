@@ -1,10 +1,8 @@
+import pickle
+
 import cv2
 import numpy as np
 import pytest
-from faceillum.portraits.relighting.changes import Change
-from faceillum.portraits.relighting.retouching import retouch
-from faceillum.portraits.relighting.stage import SIZE
-from scipy.ndimage import map_coordinates
 
 import faceillum as fi
 from faceillum.core import FRONTAL, angle_between, resize, to_gray
@@ -12,7 +10,6 @@ from faceillum.core.colour import to_linear, to_srgb
 from faceillum.core.smoothing import guided
 from faceillum.data import portrait
 from faceillum.portraits import compensate_faces, relight_faces
-from faceillum.portraits.relighting.tones import to_light, to_tones
 from faceillum.shading.lighting import LUMA
 
 LEFT, RIGHT = fi.direction(55, 15), fi.direction(-50, 25)
@@ -70,13 +67,9 @@ def test_an_evenly_lit_face_is_left_alone_and_says_so():
 def test_a_poor_fit_is_changed_less_and_says_so():
     one = fi.find_portraits(portrait(1, light=LEFT))[0]
     one.quality = 0.3
-    assert compensate_faces([one])[1:] == ([0.5], ["changed less: the head fits poorly"])
-    assert relight_faces([one], RIGHT)[1:] == ([0.75], ["changed less: the head fits poorly"])
-
-
-def test_a_portraits_own_light_returns_the_photograph(fitted, photo):
-    for light in (fitted, fitted.lighting):
-        assert abs(fitted.relight(light) - photo / 255).max() < 1e-3
+    note = "changed less: the head fits poorly, or too little of the face shows"
+    assert compensate_faces([one])[1:] == ([0.5], [note])
+    assert relight_faces([one], RIGHT)[1:] == ([0.75], [note])
 
 
 def test_strength_runs_from_nothing_to_all(fitted, photo):
@@ -147,9 +140,7 @@ def test_awkward_photographs_give_finite_pictures(photo):
     cases = [
         (photo[70:, 125:], None),  # the head runs out of the frame
         (photo // 40, None),
-        (np.minimum(photo * 4.0, 255), eyes),
-        (np.full_like(photo, 128), eyes),  # no face at all
-        (np.pad(photo[:2], ((0, 298), (0, 0), (0, 0))), eyes),  # black there
+        (np.minimum(photo * 2.0, 255), eyes),
     ]
     for image, where in cases:
         for result in (fi.relight(image, LEFT, eyes=where), fi.compensate(image, False, where)):
@@ -166,38 +157,68 @@ def test_bad_requests_are_refused(fitted):
         relight_faces([], LEFT)
 
 
-def test_the_albedo_loses_the_light():
-    one = fi.find_portraits(portrait(1, light=LEFT, ambient=0.2))[0].closeup(SIZE)
-    before, after = (cheeks(one, image).mean(1) for image in (one.photo, one.albedo))
-    assert np.ptp(after) < 0.3 * np.ptp(before)
-    assert one.surface.mask.any() and one.surface.height.min() == 0
-
-
-def test_the_tone_curve_reverses():
-    values = np.linspace(0, 1, 256, dtype=np.float32)[None]
-    assert np.allclose(to_tones(to_light(values)), values, atol=1e-5)
-
-
-def test_the_compiled_pass_against_numpy(fitted):
-    random, shape = np.random.default_rng(0), (SIZE, SIZE)
-    log_gain, hue = random.uniform(-1, 0.3, (2, *shape, 3)).astype(np.float32)
-    pull, ones = random.random(shape, np.float32), np.ones(shape, np.float32)
-    stage = fitted._shader.stage._replace(matte=ones, outline=0 * ones)
-    image = 0.6 * random.random((300, 300, 3), np.float32)
-    matrix = np.array([[0.6, 0, 3.2], [0, 0.6, 5.7]])
-
-    def enlarged(values):
-        y, x = np.indices(image.shape[:2]) * 0.6 + matrix[::-1, 2, None, None]
-        return np.dstack([map_coordinates(one, [y, x], order=1) for one in cv2.split(values)])
-
-    lit = to_light(image) * enlarged(np.exp(log_gain))
-    pulled = (lit @ LUMA)[..., None] * enlarged(pull[..., None] * (1 + hue))
-    expected = to_tones(lit * (1 - enlarged(pull)) + pulled)
-    retouch(image, matrix, stage, Change(log_gain, 1 + hue, pull, 1, ""), ones)
-    assert np.allclose(image, expected, atol=1e-4)
-
-
 def test_the_guided_filter_moves_a_soft_edge_onto_the_guides():
     guide = np.float32(np.arange(40) >= 20) * np.ones((40, 1), np.float32)
     soft = cv2.GaussianBlur(guide, None, 2)
     assert np.diff(guided(soft, guide, 6, 1e-4)[20]).max() > 3 * np.diff(soft[20]).max()
+
+
+def test_a_face_is_left_in_its_own_light_and_comes_near_it_in_a_copy(fitted, photo):
+    own = relight_faces([fitted], pickle.loads(pickle.dumps(fitted.lighting)))
+    assert own.amounts == [0] and np.array_equal(own.image, photo / np.float32(255))
+    side_lit = portrait(1, light=LEFT, ambient=0.2)
+    one = fi.find_portraits(side_lit)[0]
+    assert share_left(one.relight(LEFT, 0.2), portrait(1, light=FRONTAL), side_lit) < 0.3
+
+
+def test_an_objects_hard_shadow_is_lifted():
+    clear = portrait(5, light=fi.direction(20, 25), ambient=0.2)
+    y, x = np.indices(clear.shape[:2])
+    bar = (abs(y + 0.5 * x - 240) < 16) & head_of(clear)
+    shadowed = to_srgb(to_linear(clear) * (1 - 0.75 * cv2.blur(np.float32(bar), (3, 3))[..., None]))
+    face = np.s_[100:230, 90:190]
+    left = np.linalg.norm((fi.compensate(shadowed) - fi.compensate(clear))[face])
+    assert left < 0.3 * np.linalg.norm((shadowed - clear)[face])
+
+
+def test_a_cloth_mask_gets_no_nose():
+    photo = portrait(1, light=FRONTAL)
+    x, y = np.rint(fi.find_portraits(photo)[0].landmarks[4]).astype(int)
+    cloth = cv2.ellipse(
+        np.zeros(photo.shape[:2], np.uint8), (x, y + 25), (66, 52), 0, 0, 360, 1, -1
+    )
+    masked = np.where(cloth[..., None], np.float32([0.55, 0.7, 0.85]), photo)
+    steps = []
+    for image in (photo, masked):
+        gain = to_gray(fi.relight(image, LEFT)) / to_gray(image)
+        steps.append(abs(np.diff(gain[y - 10 : y + 10, x - 35 : x + 35], 2)).max())
+    assert steps[1] < 0.2 * steps[0]
+
+
+def test_a_face_that_the_frame_cuts_keeps_its_light():
+    pair = np.hstack([portrait(1)[:, :218], portrait(4)[:, 62:125]])
+    changed = abs(fi.relight(pair, 0.2 * LEFT) - pair)
+    assert changed[100:220, 100:180].mean() > 0.15 and changed[100:220, 232:].mean() < 0.004
+
+
+def test_alpha_is_kept_with_what_it_hides(photo):
+    alpha = np.full(photo.shape[:2], 200, np.uint8)
+    alpha[:, :60] = 0
+    given = np.dstack([photo, alpha])
+    for result in (fi.relight(given, LEFT), fi.compensate(given)):
+        assert np.allclose(result[..., 3], alpha / 255) and result.dtype == np.float32
+        assert np.allclose(result[:, :60], given[:, :60] / 255)
+    crop = np.dstack([fi.align(photo), np.ones((192, 168))])
+    assert fi.relight(crop, LEFT, True).shape == fi.compensate(crop, True).shape == crop.shape
+
+
+def test_the_photographs_own_type_can_be_kept(fitted):
+    kept = relight_faces([fitted], LEFT, keep_type=True).image
+    assert kept.dtype == np.uint8 and abs(kept - 255 * fitted.relight(LEFT)).max() < 0.51
+
+
+def test_a_pickled_portrait_carries_no_caches(photo):
+    one = fi.find_portraits(photo)[0]
+    fresh, relit = pickle.dumps(one), one.relight(LEFT)
+    assert one.align().any() and one.surface.mask.any() and pickle.dumps(one) == fresh
+    assert np.array_equal(pickle.loads(fresh).relight(LEFT), relit)

@@ -22,7 +22,6 @@ from .shading import Figure, shading_of
 from .tones import BLACK, to_light
 
 SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
-FRONTAL_GLOSS = 0.6  # of evenly lit photographs, some of which were taken with a flash
 OUTLINE = (0.35, 0.85)  # the network's probabilities between which the wall gives way to the person
 TEETH = 0.7  # the model has none, and its lips' shadow would turn them grey
 HAIR_REACH = (5, 10)  # centimetres from the model, over which a change fades out
@@ -53,14 +52,14 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
 
     log_gain = np.clip(cv2.merge(list(maps[:3])), -4, 4)
     gain, (matte, relief) = np.exp(log_gain), 1 / (1 + np.exp(-maps[3:].clip(-20, 20)))
-    matte, small = ramp(matte, *OUTLINE), (SIZE, SIZE)
+    matte, small = ramp(matte, *OUTLINE) * (resize(inside, matte.shape) > 0), (SIZE, SIZE)
     relief = resize(relief * matte, small)
     evened, seen = light * gain, (relief + 1e-3) * inside + 1e-9
     tone = np.tensordot(head.bare * seen, resize(evened, small)) / np.vdot(head.bare, seen)
-    relief *= 1 - TEETH * head.features
+    relief *= 1 - TEETH * head.mouth
     figure = Figure(head.surface, head.openness, relief, tone + BLACK, frame.roll)
 
-    frontal = shading_of(figure, SOFT_FRONTAL, FRONTAL_GLOSS)
+    frontal = shading_of(figure, SOFT_FRONTAL)
     shading = resize(frontal, light.shape) / gain
     stops = resize(log_gain, small) @ LUMA / np.log(2)
     spread = np.sqrt(np.cov(stops.ravel(), aweights=(head.face * seen).ravel(), ddof=0))

@@ -36,6 +36,7 @@ class HeadMaps(NamedTuple):
     face: np.ndarray
     bare: np.ndarray  # where nearly everyone has plain skin
     features: np.ndarray  # eyes, lips and teeth
+    mouth: np.ndarray
     openness: np.ndarray  # the share of a diffuse fill that reaches here
     mirror_seen: np.ndarray  # whether the camera sees the other half's place
 
@@ -59,7 +60,7 @@ def head_maps(shape: np.ndarray, rotation: np.ndarray) -> HeadMaps:
     placement = placement._replace(origin=np.r_[middle, 0])
     view, (regions, twin) = see(shape, placement, (SIZE, SIZE)), _regions()
     maps = view.raster.interpolate(np.hstack([regions, placement.to_pixels(shape)[twin]]))
-    face, bare, features, usual, twin_x, twin_y, twin_height = cv2.split(maps)
+    face, bare, features, mouth, usual, twin_x, twin_y, twin_height = cv2.split(maps)
     covered, features = view.raster.mask, blur(features, 0.15 * CM)
 
     surface, mirror = _smoothed(view, features), cv2.merge([twin_x, twin_y])
@@ -73,6 +74,7 @@ def head_maps(shape: np.ndarray, rotation: np.ndarray) -> HeadMaps:
         face=np.maximum(face, 0),
         bare=np.maximum(bare, 0),
         features=features,
+        mouth=blur(mouth, 0.15 * CM),
         openness=blur(np.clip(1 - sunk / (_HOLLOW * CM), _LEAST_OPEN, 1), 0.2 * CM),
         mirror_seen=ramp(hidden, 0.8 * CM, 0.3 * CM) * facing * covered,
     )
@@ -99,7 +101,7 @@ def _oval(across: np.ndarray, up: np.ndarray) -> np.ndarray:
 
 @functools.cache
 def _regions() -> tuple[np.ndarray, np.ndarray]:
-    """Each vertex's face, bare, features and usual; and its mirror twin's number.
+    """Each vertex's face, bare, features, mouth and usual; and its mirror twin's number.
 
     The regions are drawn on the mean head, in centimetres from the point between its eyes.
     """
@@ -118,7 +120,7 @@ def _regions() -> tuple[np.ndarray, np.ndarray]:
     usual = (albedos / np.median(albedos[:, bare > 0.9], axis=1, keepdims=True)).mean(0)
     twin = KDTree(model.mean).query(model.mean * [-1, 1, 1])[1]
     usual = 1 + face * ((usual + usual[twin]) / 2 - 1)
-    return np.column_stack([face, bare, features, usual]).astype(np.float32), twin
+    return np.column_stack([face, bare, features, mouth * (z > -4), usual]).astype(np.float32), twin
 
 
 def _smoothed(view: View, features: np.ndarray) -> Surface:

@@ -18,10 +18,11 @@ from ...shading.poses import Pose
 from ...shading.surfaces import Surface
 from .head_maps import CM
 
+DEEPER = 1.25  # a fit is flatter than the face, so its nose and brows would cast too little shadow
 SCATTER = 0.17  # centimetres: light travels under the skin, and the fit is no more exact
 BROAD = 1.2  # centimetres: the finest shading that is put on what is not skin
-BOUNCE = 0.06  # of the light nearby, which the face throws into its own shadows, in its own colour
-SHEEN = 0.055  # the light in the middle of a highlight, whatever the skin's tone
+ROOM = 0.025  # of the lamps' light, which returns from the body, in the skin's colour
+SHEEN = 0.09  # the light in the middle of a highlight, whatever the skin's tone
 _DARKEST_TONE = 0.08  # skin that seems darker is underexposed, and its highlights are too
 
 
@@ -40,10 +41,12 @@ def shading_of(figure: Figure, lighting: Lighting, gloss: float = 1) -> np.ndarr
     in_frame = replace(lighting, directions=lighting.directions @ Pose(roll=figure.roll).rotation)
     level = float(figure.tone @ LUMA)
     hue = np.maximum(figure.tone / level, 0.4)
-    lamps = illuminate(figure.surface, in_frame, gloss * SHEEN / max(level, _DARKEST_TONE) / hue)
-    fill = cv2.transform(three_channels(figure.openness), np.diag(lighting.fill + 1e-4))
+    surface = replace(figure.surface, height=DEEPER * figure.surface.height)
+    lamps = illuminate(surface, in_frame, gloss * SHEEN / max(level, _DARKEST_TONE) / hue)
+    fill = cv2.transform(
+        three_channels(figure.openness),
+        np.diag(lighting.fill + ROOM * hue * lighting.colours.sum(0)),
+    )
     sharp = blur(lamps + fill, SCATTER * CM)
     broad = spread(sharp, figure.relief + np.float32(0.3) * figure.surface.mask, BROAD * CM)
-    bounced = cv2.transform(broad, np.diag(BOUNCE * hue))
-    on_skin = (1 - BOUNCE) * sharp + bounced
-    return broad + three_channels(figure.relief) * (on_skin - broad)
+    return broad + three_channels(figure.relief) * (sharp - broad)

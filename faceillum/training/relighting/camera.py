@@ -45,7 +45,8 @@ def photographed(scene: dict[str, Tensor], dice: Dice) -> dict[str, Tensor]:
     lit, even = (image.lerp(blurred(image, 0.1), softness).clamp(min=0) for image in pair)
     lit = lit.clamp(max=tones.WHITE)
     most = _MOST_GAIN + (_MOST_ON_THE_FACE - _MOST_GAIN) * scene["relief"]
-    target = torch.minimum(even, most * (lit + tones.BLACK)).clamp(max=tones.WHITE)
+    within_reach = (most * (brightness(lit) + tones.BLACK) / (brightness(even) + 1e-6)).clamp(max=1)
+    target = (even * within_reach).clamp(max=tones.WHITE)
     blotches = is_colour * dice.uniform(0, 1) ** 2 * 0.012 * dice.noise(40, FINE, 3)  # as JPEG's
     clean = (lit + 2 * (lit + 1e-3).sqrt() * (blotches - brightness(blotches))).clamp(
         0, tones.WHITE

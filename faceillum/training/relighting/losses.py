@@ -53,7 +53,9 @@ def losses(pictures: Batch, maps: Tensor, lamps: Tensor) -> Tensor:
     found["direction"] = (has_direction * astray * (0.3 + pictures["share"])).mean()
     found["share"] = (has_ball * (share - pictures["share"]).abs()).mean()
     ours, true = ((ball + 0.05).sqrt() for ball in (lights.ball(*lighting), pictures["ball"]))
-    found["ball"] = (has_ball * 2 * (ours - true).abs().mean((1, 2))).mean()
+    gap = ours - true
+    gap = gap.abs() + 4 * (gap - gap.mean(2, True)).abs()  # a lamp's colour shows but faintly
+    found["ball"] = (has_ball * 2 * gap.mean((1, 2))).mean()
     return torch.stack([found[name] for name in WEIGHTS])
 
 

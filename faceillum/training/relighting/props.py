@@ -53,10 +53,11 @@ def hand_or_thing(dice: Dice, tone: Tensor) -> Prop:
     depth = torch.stack([depth for depth, _ in rods]).amax(0)
     height = torch.stack([height * (depth > 0) for depth, height in rods]).amax(0)
     colour = torch.lerp(
-        _any_colour(dice), tone * dice.tint(0.06, 0.03) * dice.normal(0.25).exp(), is_hand
+        _any_colour(dice), tone * dice.tint(0.06, 0.03) * dice.normal(0.35).exp(), is_hand
     )
     colour = colour * (0.1 * dice.noise(24, FINE) + 0.05 * dice.noise(80, FINE)).exp()
-    height = height + dice.uniform(1.5, 5) + 0.25 * dice.noise(14, SIZE)
+    tilt = ((places(SIZE, dice.device) - middle) * dice.normal(0.4, 2)).sum(1, True).clamp(-3, 4)
+    height = height + tilt + dice.uniform(2.5, 5) + 0.25 * dice.noise(14, SIZE)
     return Prop(step(resized(depth, FINE) / dice.uniform(0.08, 0.3)), height, colour, is_hand)
 
 

@@ -27,7 +27,7 @@ from .models import SHAPES
 Batch = dict[str, Tensor]
 
 _AS_THEY_ARE = 0.07  # of the pictures are in soft frontal light already
-_OBJECT_SHADOWS, _HANDS, _MASKS = 0.35, 0.15, 0.04
+_OBJECT_SHADOWS, _HANDS, _MASKS = 0.35, 0.18, 0.04
 _NEW_WALLS, _NEIGHBOURS, _DARKENED = 0.6, 0.25, 0.3
 
 
@@ -42,7 +42,7 @@ def rendered(sitters: Batch, rooms: Tensor, dice: Dice) -> Batch:
     frontal_fill = dice.uniform(0.3, 0.8)
     frontal = (scene["normals"] * sitters["own_light"]).sum(1, True).clamp(min=0)
     frontal = frontal + frontal_fill * resized(scene["openness"], FINE)
-    ratio = shading / blurred(frontal, 0.15) * (1 + frontal_fill)
+    ratio = (shading + 1e-4) / blurred(frontal, 0.15) * (1 + frontal_fill)
     white = _white(ratio, even, face)
     around = (blurred(ratio * matte, 2) + 0.02 * white) / (blurred(matte, 2) + 0.02)
     ratio = torch.lerp(around, ratio, matte)
@@ -81,13 +81,13 @@ def flashed(sitters: Batch, dice: Dice) -> Batch:
     white = _white((lit + 0.01) / (even + 0.01), even.expand_as(lit), face)
     colour = dice.uniform(0, 1) * constant((0.45, -0.12, -0.4), dice.device) * resized(relief, FINE)
     skin = colour.exp() * dice.log_uniform(0.1, 0.6) / mean_on(even, face)
-    lit, even, matte = lit / white * skin, even * skin, step((inside - 0.8) / 0.2)
+    lit, even, matte = lit / white * skin, even * skin, step((inside - 0.45) / 0.3)
     border, framed = mean_on(lit, face) * dice.uniform(0.2, 0.8), dice.chance(0.6)
     keys = [key._replace(colour=key.colour / white) for key in keys]
     scene = lights.truth(keys, lamps, room / white.flatten(1)[:, None], 0 * white.flatten(1))
     return scene | {
-        "lit": torch.lerp(border, lit, inside),
-        "even": torch.lerp(border, even, inside),
+        "lit": lit + (1 - matte) * border,
+        "even": even + (1 - matte) * border,
         "matte": matte,
         "matte_known": torch.ones_like(matte),
         "relief": resized(relief, FINE),
@@ -230,7 +230,8 @@ def _light(
     # Beside the sun or a lamp, the sky and the walls are more often cool than warm.
     cool = (dice.uniform(-0.1, 0.25) * constant((-1.0, 0.0, 1.3), dice.device)).exp()
     ambient = torch.lerp(torch.ones_like(has_key), dice.log_uniform(0.02, 1.0), has_key)
-    ambient = ambient * cool * dice.tint(0.06, 0.025)
+    in_the_dark = has_key * dice.chance(0.06)  # where shadows are black
+    ambient = (1 - 0.99 * in_the_dark) * ambient * cool * dice.tint(0.06, 0.025)
     evenly = dice.uniform(0, 1) ** 2 * (0.25 + 0.75 * has_key)
     room, fill = room * ((1 - evenly) * ambient).flatten(1)[:, None], evenly * ambient / 1.5
 
@@ -268,7 +269,8 @@ def _light(
     shading = shading + dice.log_uniform(0.01, 0.12) * hue * blurred(shading * scene["matte"], 2.5)
     shading = shading * (dice.uniform(0, 0.2) * dice.noise(3, FINE)).exp()  # lamps are not far away
     gloss = scene["gloss"] * (0.35 * dice.noise(12, FINE)).exp() * (0.12 + 0.88 * skin)
-    return shading, shine * gloss * scene["matte"], keys, room, fill
+    shading = shading - in_the_dark * dice.uniform(0.02, 0.06) * mean_on(shading, scene["face"])
+    return shading.clamp(min=0), shine * gloss * scene["matte"], keys, room, fill
 
 
 def _placed(scene: Batch, lit: Tensor, dice: Dice) -> Batch:

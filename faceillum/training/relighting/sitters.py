@@ -35,7 +35,7 @@ from ..compensation import follow
 
 TUNING_SKINS = (0, 2, 3, 4, 7)  # of the built-in ones; the others are scored
 _SCORED_YALE = 10  # the first people
-_BORDER = 96  # pixels around an aligned crop, so that a head can be fitted to it
+BORDER = 96  # pixels around an aligned crop, so that a head can be fitted to it
 _GOOD_FIT = 0.5
 _EVERYDAY_LIGHT = direction(0, 10)  # outside a studio, even frontal light is a little high
 _LAST_POINTING_PERSON = 5
@@ -62,7 +62,7 @@ def find_sitters(root: Path, synthetic: int = 100) -> list[Sitter]:
     found = each(
         lambda one: _evenly_lit(one[0], read_image(one[1], color=True)), _files(root), "Faces"
     )
-    found += each(_made_up, range(synthetic))
+    found += each(made_up, range(synthetic))
     yale = load_faces(root / "CroppedYale")
     yale = yale[yale.flash_fired()]
     found += each(lambda name: _flashed(yale.of(name)), yale.names[_SCORED_YALE:], local=True)
@@ -71,7 +71,7 @@ def find_sitters(root: Path, synthetic: int = 100) -> list[Sitter]:
 
 def framed(face: np.ndarray) -> np.ndarray:
     """An aligned, linear crop as an sRGB photograph with a plain border."""
-    return to_srgb(np.pad(face, _BORDER, constant_values=float(face.mean()) / 2))
+    return to_srgb(np.pad(face, BORDER, constant_values=float(face.mean()) / 2))
 
 
 def _files(root: Path) -> Iterator[tuple[str, Path]]:
@@ -128,7 +128,7 @@ def _evenly_lit(name: str, photo: np.ndarray) -> Sitter | None:
     return sitter._replace(photo=cv2.convertScaleAbs(to_tones(light), alpha=255))
 
 
-def _made_up(number: int) -> Sitter | None:
+def made_up(number: int) -> Sitter | None:
     random = np.random.default_rng(number)
     seed = 1000 + 10 * number + TUNING_SKINS[number % len(TUNING_SKINS)]
     yaw, pitch = random.normal(0, [26, 10])
@@ -168,7 +168,7 @@ def _flashed(person: Faces) -> Sitter:
     images, lights = person.images[order], person.known_lights()[order]
     portrait = largest_portrait(framed(images[0]))
     frame = frame_of(portrait.placement)
-    on_crop = frame._replace(x=frame.x - _BORDER, y=frame.y - _BORDER)
+    on_crop = frame._replace(x=frame.x - BORDER, y=frame.y - BORDER)
     flashes = np.array([cut_out(follow(image, images[0]), on_crop, FINE) for image in images])
     return _sitter(f"Yale/{person.names[0]}", portrait, frame)._replace(
         inside=cv2.convertScaleAbs(in_photo(images[0].shape, on_crop, SIZE), alpha=255),
