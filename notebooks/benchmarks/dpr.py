@@ -16,12 +16,16 @@ from faceillum.shading.harmonics import spherical_harmonics
 
 _SIZE, _EYE_DISTANCE = 512, 128
 _STRENGTH = 1.2  # of a lamp's harmonics: the best of three on Yale B
+_FILL = 0.42  # on the constant term: the best of three on real colour flashes
 
 Network = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def load_dpr(folder: str | Path) -> Network:
-    """A function of a float32 lightness image (512, 512) in 0..1, and a light."""
+def load_dpr(folder: str | Path, with_fill: bool = False) -> Network:
+    """A function of a float32 lightness image (512, 512) in 0..1, and a light.
+
+    `with_fill` halves the lamp and adds even light, which suits a truth that has some.
+    """
     import torch
 
     model = runpy.run_path(str(Path(folder, "defineHourglass_512_gray_skip.py")))["HourglassNet"]()
@@ -31,6 +35,8 @@ def load_dpr(folder: str | Path) -> Network:
     def relight(lightness: np.ndarray, light: np.ndarray) -> np.ndarray:
         x, y, z = light  # its y points away from the camera, and its z up
         harmonics = (_STRENGTH * spherical_harmonics([x, -z, y])).astype(np.float32)
+        if with_fill:
+            harmonics = harmonics / 2 + np.float32(_FILL) * (np.arange(9) == 0)
         inputs = lightness[None, None], harmonics.reshape(1, 9, 1, 1)
         with torch.no_grad():
             return model(*map(torch.from_numpy, inputs), 0)[0][0, 0].numpy()

@@ -84,9 +84,10 @@ def _ask_network(
     def planes(image: np.ndarray, size: int) -> np.ndarray:
         return np.array([cv2.split(resize(image, (size, size)))])
 
-    coarse = (planes(image, COARSE) for image in (light, inside, person))
+    small, inside, person = (planes(image, COARSE) for image in (light, inside, person))
     alone = network.CoarseHead(*(one[None] for one in network.CoarseHead.of(head)))
-    maps, lamps = network.predict(*network.inputs(np, planes(light, FINE), *coarse, alone))
+    inputs = network.inputs(np, planes(light, FINE), small, inside, person, alone)
+    maps, lamps = network.predict(*inputs)
     return maps[0], lamps
 
 
@@ -94,5 +95,5 @@ def _reach(head: HeadMaps) -> np.ndarray:
     """1 on the model and in its hair, and 0 far from it and at the frame's edge."""
     steps = np.arange(SIZE, dtype=np.float32)
     edge = ramp(np.minimum(steps, steps[::-1]), 0, _EDGE_FADE * CM)
-    near = 1 - ramp(depth_in(~head.surface.mask) / CM, *HAIR_REACH)
+    near = 1 - ramp(depth_in(~head.covered) / CM, *HAIR_REACH)
     return resize(near * np.outer(edge, edge), (FINE, FINE))

@@ -81,7 +81,8 @@ def composite(
 
 def lighting_of(light: Light | Face, ambient: float, softness: float) -> Lighting:
     """A portrait lends its own."""
-    return as_lighting(getattr(light, "lighting", light), ambient, softness)  # type: ignore[arg-type]
+    chosen: Any = getattr(light, "lighting", light)
+    return as_lighting(chosen, ambient, softness)
 
 
 def relight_faces(

@@ -31,6 +31,7 @@ class HeadMaps(NamedTuple):
     """Images of `SIZE` x `SIZE`. From `face` on, they are weights from 0 to 1."""
 
     surface: Surface  # with an albedo of 1, and the eyes at height 0
+    covered: np.ndarray  # the mask of the model
     mirror: np.ndarray  # (x, y) of the same place on the head's other half
     usual: np.ndarray  # people's mean albedo here, relative to their bare skin
     face: np.ndarray
@@ -69,6 +70,7 @@ def head_maps(shape: np.ndarray, rotation: np.ndarray) -> HeadMaps:
     sunk = covered * (blur(view.height, CM) - view.height)
     return HeadMaps(
         surface,
+        covered,
         mirror,
         usual=blur(usual + ~covered, 0.2 * CM),
         face=np.maximum(face, 0),

@@ -58,7 +58,7 @@ def layers_of(
 
     height = outer_height(parts.figure.surface, resize(parts.matte, (SIZE, SIZE)))
     tilts = Surface.from_height(CM * height).normals @ Pose(roll=parts.frame.roll).rotation.T
-    normals = FRONTAL + spread_out(np.float32(tilts - FRONTAL)) * (within * matte)[..., None]
+    normals = FRONTAL + spread_out(tilts - FRONTAL) * (within * matte)[..., None]
     floor, view = float(height.min()), see(shape, placement, photo.shape)
     own = spread_out(ramp(parts.figure.relief, 0.05, 0.25)) * view.raster.mask
     normals += own[..., None] * (view.normals - normals)
@@ -108,10 +108,11 @@ def _textured_head(layers: Layers, frame: Frame, vertices: np.ndarray) -> bytes:
     rows, columns = layers.depth.shape
     middle = [(columns - 1) / 2, (rows - 1) / 2, vertices[:, 2].max() - layers.depth.max()]
     triangles = head_model().triangles
-    return trimesh.Trimesh(
+    head = trimesh.Trimesh(
         (vertices - middle) * [1, -1, 1],
         triangles,
         vertex_normals=vertex_normals(vertices, triangles),
         visual=trimesh.visual.TextureVisuals(places * [1, -1] + [0, 1], material),
         process=False,
-    ).export(file_type="glb")
+    )
+    return trimesh.exchange.gltf.export_glb(head.scene(), include_normals=True)

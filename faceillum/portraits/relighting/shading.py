@@ -23,6 +23,7 @@ SCATTER = 0.17  # centimetres: light travels under the skin, and the fit is no m
 BROAD = 1.2  # centimetres: the finest shading that is put on what is not skin
 ROOM = 0.025  # of the lamps' light, which returns from the body, in the skin's colour
 SHEEN = 0.09  # the light in the middle of a highlight, whatever the skin's tone
+_UNDER_HAIR = 0.3  # the model's weight in that continuation, where the person does not show it
 _DARKEST_TONE = 0.08  # skin that seems darker is underexposed, and its highlights are too
 
 
@@ -48,5 +49,7 @@ def shading_of(figure: Figure, lighting: Lighting, gloss: float = 1) -> np.ndarr
         np.diag(lighting.fill + ROOM * hue * lighting.colours.sum(0)),
     )
     sharp = blur(lamps + fill, SCATTER * CM)
-    broad = spread(sharp, figure.relief + np.float32(0.3) * figure.surface.mask, BROAD * CM)
+    broad = spread(
+        sharp, figure.relief + _UNDER_HAIR * np.asarray(surface.mask, np.float32), BROAD * CM
+    )
     return broad + three_channels(figure.relief) * (sharp - broad)

@@ -9,6 +9,8 @@ from torch.nn import functional
 
 from ...portraits.relighting.head_maps import SIDE
 
+Batch = dict[str, Tensor]
+
 
 class Dice:
     """One draw for each picture of a batch, shaped (N, channels, 1, 1) to broadcast over it."""

@@ -9,10 +9,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from .dice import constant
+from .dice import Batch, constant
 from .losses import WEIGHTS, losses
 from .muon import Muon
-from .scenes import Batch
 from .studio import Studio
 from .unet import UNet
 

@@ -7,8 +7,7 @@ from torch.nn import functional
 from ...portraits.relighting import network
 from ...portraits.relighting.tones import BLACK
 from . import camera, lights
-from .dice import mean_on
-from .scenes import Batch
+from .dice import Batch, mean_on
 
 WEIGHTS = {
     "tones": 1,

@@ -51,7 +51,7 @@ def model_of(sitter: Sitter, seed: int, shaped: bool) -> Arrays:
     person = resize(matte, (SIZE, SIZE))
     skin = _skin(resize(to_light(sitter.photo), (SIZE, SIZE)), fitted, inside) * person
     labels = [inside, likely, skin, _relief(fitted, skin), fitted.face, fitted.features]
-    far = ramp(depth_in(~fitted.surface.mask) / CM, 4, 6)  # where a mask may hold somebody else
+    far = ramp(depth_in(~fitted.covered) / CM, 4, 6)  # where a mask may hold somebody else
     model = {
         "photo": np.moveaxis(sitter.photo, -1, 0),
         "matte": _bytes(matte[None]),
@@ -63,7 +63,7 @@ def model_of(sitter: Sitter, seed: int, shaped: bool) -> Arrays:
         model[name] = values.astype(np.float16) if values.dtype.kind == "f" else values
     if sitter.flashes is not None and sitter.lights is not None:
         some = np.arange(_FLASHES) % len(sitter.lights)
-        model |= {"flashes": sitter.flashes[some], "lights": np.float32(sitter.lights[some])}
+        model |= {"flashes": sitter.flashes[some], "lights": sitter.lights[some].astype(np.float32)}
     elif shaped:
         shapes, unshadowed = zip(
             *(_true_shape(sitter, person, skin, random) for _ in range(SHAPES))
@@ -83,7 +83,7 @@ def rooms(probes: Path, count: int = 3000, seed: int = 0) -> np.ndarray:
         nearness = np.exp(25 * (room.directions @ turn.T @ LAMPS.T - 1))
         found.append(nearness.T @ room.colours + 1e-3)
         found.append(random_room(LAMPS, random)[:, None] * np.ones(3))
-    return np.float32(found)
+    return np.array(found, np.float32)
 
 
 def _bytes(weights: np.ndarray) -> np.ndarray:
@@ -100,8 +100,8 @@ def _matte(photo: np.ndarray, likely: np.ndarray, head: HeadMaps) -> np.ndarray:
 def _skin(light: np.ndarray, head: HeadMaps, inside: np.ndarray) -> np.ndarray:
     """What has the colour of the cheeks. In even light, that is a fair test of skin."""
     tone = np.average(light, (0, 1), head.bare**3 * inside + 1e-9)
-    ratio = np.log((light + BLACK) / (tone * head.usual[..., None] + BLACK))
-    (red, green, blue), level = cv2.split(np.float32(ratio)), np.float32(ratio @ LUMA)
+    ratio = np.log((light + BLACK) / (tone * head.usual[..., None] + BLACK)).astype(np.float32)
+    (red, green, blue), level = np.moveaxis(ratio, -1, 0), ratio @ LUMA
     like = ramp(level, -1.7, -0.9) * ramp(abs(red - green) + abs(blue - level), 0.7, 0.35)
     return ramp(blur(like, 0.3 * CM), 0.35, 0.85)
 
@@ -109,7 +109,7 @@ def _skin(light: np.ndarray, head: HeadMaps, inside: np.ndarray) -> np.ndarray:
 def _relief(head: HeadMaps, skin: np.ndarray) -> np.ndarray:
     """Where the person has the model's shape. A beard has it too, and a fringe has not."""
     lower = ramp(DOWN, 12, 16)
-    on_model = ramp(depth_in(head.surface.mask), 0, CM / 2) * ramp(DOWN, 33, 28)  # not shoulders
+    on_model = ramp(depth_in(head.covered), 0, CM / 2) * ramp(DOWN, 33, 28)  # not shoulders
     return blur(on_model * np.maximum(skin, 0.9 * lower * head.face**2), 0.25 * CM)
 
 
@@ -124,10 +124,8 @@ def _true_shape(
 
     outer = outer_height(head.surface, person, random.uniform(0.3, 2), random.uniform(5, 9))
     model = np.maximum(head.surface.height / CM, outer - 4)
-    own = blur(ramp(_relief(head, skin), 0.2, 0.8), 0.35 * CM) * ramp(
-        depth_in(head.surface.mask), 0, 2
-    )
-    height = np.float32(outer + own * (model - outer))
+    own = blur(ramp(_relief(head, skin), 0.2, 0.8), 0.35 * CM) * ramp(depth_in(head.covered), 0, 2)
+    height = (outer + own * (model - outer)).astype(np.float32)
 
     normals = Surface.from_height(CM * outer).normals
     normals += own[..., None] * (head.surface.normals - normals)

@@ -27,7 +27,7 @@ class Muon:
             momentum.lerp_(weights.grad, 1 - _MOMENTUM)
             update = _orthogonal(weights.grad.lerp(momentum, _MOMENTUM).flatten(1))
             size = _LIKE_ADAM * max(update.shape) ** 0.5
-            weights -= self.rate * (size * update.reshape(weights.shape) + _DECAY * weights)
+            weights.sub_(self.rate * (size * update.reshape(weights.shape) + _DECAY * weights))
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:

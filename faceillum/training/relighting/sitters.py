@@ -137,7 +137,7 @@ def made_up(number: int) -> Sitter | None:
         return None
     off_wall = abs(photo - photo[0, 0]).max(-1) > 0.01
     exact = cut_out(
-        blur(np.float32(off_wall), 0.6), frame_of(largest_portrait(photo).placement), SIZE
+        blur(off_wall.astype(np.float32), 0.6), frame_of(largest_portrait(photo).placement), SIZE
     )
     return sitter._replace(person=cv2.convertScaleAbs(exact, alpha=255))
 

@@ -9,9 +9,8 @@ from ...core.parallel import each
 from ...portraits.relighting import network
 from ...portraits.relighting.head_maps import COARSE, FINE
 from . import camera, scenes
-from .dice import Dice, places, resized, sampled
+from .dice import Batch, Dice, places, resized, sampled
 from .models import model_of
-from .scenes import Batch
 from .sitters import Sitter
 
 _REAL = {

@@ -94,7 +94,7 @@ def export(network: UNet, path: Path) -> None:
         torch.onnx.export(
             network.eval(),
             examples,
-            file,
+            file,  # type: ignore[arg-type]
             input_names=INPUTS,
             output_names=OUTPUTS,
             opset_version=13,
