@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 import nbformat
+import pytest
 
 from faceillum.lab.series import copy
 
@@ -57,3 +58,9 @@ def test_copying_again_keeps_edits_and_says_so_of_those_alone(tmp_path, capsys):
     copy(tmp_path)
     assert edited.read_text() == "my notes"
     assert re.findall(r".*kept.*", capsys.readouterr().out) == [f"{edited}: kept your version"]
+
+
+@pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda file: file.stem)
+def test_every_mention_of_a_page_or_a_benchmark_is_a_link(notebook):
+    mention = r"\S*\.(?:md|ipynb)\b|benchmarks/\w+|`\w+` benchmark"
+    assert not re.findall(mention, LINK.sub("", prose(notebook)))

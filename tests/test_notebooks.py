@@ -18,8 +18,8 @@ import pytest
 import faceillum as fi
 from conftest import same_text
 from faceillum.cones import cone_residuals
-from faceillum.core import resize
-from faceillum.lab import Run, open_rig, show_identities
+from faceillum.core import resize, to_gray
+from faceillum.lab import Run, open_rig, show_identities, show_lights, with_our_crops
 from faceillum.lab import notebook as notebook_module
 from faceillum.lab.series import notebooks, select
 
@@ -224,6 +224,16 @@ def test_a_rig_with_too_few_usable_positions_names_the_others(surface, tmp_path)
     (rig := tmp_path / "rig.csv").write_text("lamp,azimuth,elevation\nA,0,0\nB,180,0\nC,360,0\n")
     with pytest.raises(ValueError, match=r"only 1 .* 2 \(lamp B.*black.* 3 \(lamp C.*repeats"):
         open_rig(Run("04", tmp_path), rig, [surface], 2)
+
+
+def test_a_set_in_another_framing_is_left_out_and_ours_is_kept(faces, photo, tmp_path, capsys):
+    run, two = Run("06", tmp_path), faces.of(*faces.names[:2])
+    assert len(with_our_crops(run, two, people=2)) == len(two) and not run.stand_in
+    loose = resize(to_gray(photo), (112, 112))
+    theirs = fi.Faces(np.stack([loose] * len(two)), two.people, two.lights)
+    assert with_our_crops(run, theirs, people=2).synthetic and run.stand_in
+    show_lights(run, theirs, None, False)
+    assert "cropped as Yale B's" in capsys.readouterr().out and not list(tmp_path.rglob("*.csv"))
 
 
 @pytest.mark.filterwarnings("error")
