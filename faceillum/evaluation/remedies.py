@@ -121,6 +121,7 @@ def judge(done: Survey, trials: Trials, false_matches: float) -> Remedies:
             untreated, notes = rates, notes_on(done, tally.resampling, tally, false_matches)
         change, low, high = tally.resampling.interval(rates - untreated)
         verdict = "helps" if high < 0 else "harms" if low > 0 else "cannot be told apart"
+        verdict = "too few people or pairs to judge" if np.isnan(low) else verdict
         rows[remedy] = {"verdict": verdict * (remedy != "none"), "change": change}
         rows[remedy] |= {"change_low": low, "change_high": high}
         rows[remedy] |= tally.summary(everything, false_matches)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..api import align
 from ..core.directions import direction
+from ..data.datasets import load_faces
 from ..data.synthetic import portrait
 from ..evaluation.models import Embed, gradient_directions, load_model
 from ..lab.notebook import Run
@@ -34,7 +35,9 @@ def open_model(
         aligned = aligned or photos is None and model is None
         embed = _built_in_model(aligned) if model is None else load_model(model, processes)
         if photos is None:
-            images = _built_in_people(run, aligned)
+            images = _built_in_people(aligned)
+            run.synthetic = True
+            print(f"{len(images)} synthetic images of the built-in people")
             return Subjects(embed, images, [name.split("/")[0] for name in images], aligned)
         if pairs is not None:
             return Subjects(embed, run.photos(photos), None, aligned)
@@ -56,16 +59,15 @@ def _aligned_first(images: list[Any]) -> list[np.ndarray | None]:
     return vectors
 
 
-def _built_in_people(run: Run, aligned: bool) -> dict[str, np.ndarray]:
+def _built_in_people(aligned: bool) -> dict[str, np.ndarray]:
     """Three photographs of each of ten people, in about frontal light, as files would give them."""
     lights, images = direction([0, 10, -10], [0, 0, 0]), {}
     if aligned:
-        faces = run.load(None)
+        faces = load_faces()
         for number, light in enumerate(lights, 1):
             for name, image in zip(faces.names, faces.images[faces.nearest(light)]):
                 images[f"{name}/{number}"] = np.dstack([image] * 3)
     else:
-        run.synthetic = True
         for seed in range(1, 11):
             for number, (light, yaw) in enumerate(zip(lights, (0, -10, 10)), 1):
                 images[f"synthetic{seed:02}/{number}"] = portrait(seed, yaw, light)

@@ -173,9 +173,13 @@ def test_remedies_that_help_and_that_do_nothing(faces):
     rates = table.equal_error_rate
     np.testing.assert_allclose(table.change, rates - rates["none"])
 
-    random = np.random.default_rng(0)
-    blind = compare_remedies(lambda x: random.random((len(x), 8)), photos[:4], list("aabb"), True)
-    assert set(blind.table.verdict[1:]) == {"cannot be told apart"}
+    for people, verdict in {
+        5: "cannot be told apart",
+        2: "too few people or pairs to judge",
+    }.items():
+        some = photos[: 2 * people : 2]
+        blind = compare_remedies(lambda x: np.ones((len(x), 8)), some, range(people), True)
+        assert set(blind.table.verdict[1:]) == {verdict}
 
 
 def test_no_probe_is_lit_from_near_the_nine_lights():
