@@ -39,7 +39,7 @@ def require_our_layout(image: ArrayLike) -> None:
     """Refuse an image that is plainly framed another way. One that shows too little passes."""
     if layout_odds(image) < _SURELY_NOT:
         raise ValueError(
-            "this is not an aligned face as Yale B crops it, from the eyebrows to the chin and "
-            "from eye to eye. Leave aligned off: the plain call finds the face in a whole "
-            "photograph or a looser crop, and align() makes this crop"
+            "this is not an aligned face as Yale B crops it: from the eyebrows to the chin, with "
+            "the eyes near its sides. Leave aligned off, and the face is found in a whole "
+            "photograph or a looser crop; align() makes the crop itself"
         )

@@ -5,6 +5,8 @@ as the true ones, so the surface must tell: it faces the camera, its slopes are 
 field, and its outline curves away. The limits were set on renders and on DiLiGenT's cat.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import ndimage
 
@@ -19,12 +21,15 @@ from .lambertian import least_squares, matte_weights
 from .photographs import bounds, sample_of, shape_within
 
 _PIXELS, _FEWEST_PIXELS, _SAMPLE = 8000, 100, 256
+_ENOUGH = 0.6  # of the object must be lit well enough for a check, or that check is not made
 
-_FEWEST_TO_ORDER = 4  # lights
+_FEWEST_TO_ORDER = 5  # lamps that reach a pixel; with free strengths, fewer fit any order
 _BETTER_ORDER = 1.5  # times a smaller misfit; on sound metals another order gains 1.1 at most
 _UNEXPLAINED, _WORSE_THAN_FREE = 0.05, 2.5  # a misfit, and its ratio to that of the best lights
+_FEWEST_FOR_FREE = 8  # lights; fewer, if they are free, fit shadows and gloss too
 _OUTLIER, _EXACT = 0.1, 0.005  # misfits, in shares of a pixel's mean
 
+_SPREAD = 0.005  # the least eigenvalue of the sum of l l' over the lamps that reach a pixel
 _AVERTED = 60  # degrees between the camera and the mean normal
 _STEEP = 0.3  # n.z, under which slopes are noise
 _SHAPED = 0.15  # of the pixels: where fewer show more shape than paint, the object is flat
@@ -48,24 +53,41 @@ def why_not_these_lights(
         return ""
     images = np.array([resize(image[box], shape) for image in images])
     weights = matte_weights(images, images > white)
-    chosen = sample_of(inside)[:_SAMPLE]
+    reached = weights == 1
+
+    def wrong_axes(lights: np.ndarray) -> str:
+        if not _determine_normals(lights, reached, inside) and lights[:, 2].max() > 0:
+            return ""
+        return _wrong_axes(images, least_squares(images, weights, lights), lights, inside, hollow)
+
+    telling = inside & (reached.sum(0) >= _FEWEST_TO_ORDER)
+    if telling.sum() < _ENOUGH * inside.sum():
+        return wrong_axes(lights)
+    chosen = sample_of(telling)[:_SAMPLE]
     values, lit = (part.reshape(len(images), -1)[:, chosen] for part in (images, weights))
-    if len(lights) >= _FEWEST_TO_ORDER and (fault := _wrong_order(values, lit, lights)):
-        return fault
-    return _wrong_axes(images, least_squares(images, weights, lights), lights, inside, hollow)
+    return _wrong_order(values, lit, lights, wrong_axes) or wrong_axes(lights)
 
 
-def _wrong_order(values: np.ndarray, lit: np.ndarray, lights: np.ndarray) -> str:
-    stated = _misfit(values, lit, lights)
-    others = {cure: _misfit(values, lit, one) for cure, one in reorderings(lights).items()}
-    cure = min(others, key=others.__getitem__)
-    out_of_order = stated > _BETTER_ORDER * others[cure]
+def _determine_normals(lights: np.ndarray, reached: np.ndarray, mask: np.ndarray) -> bool:
+    directions, seen = unit(lights), reached.reshape(len(lights), -1)[:, sample_of(mask)]
+    spreads = np.linalg.eigvalsh(np.einsum("kp,ki,kj->pij", seen, directions, directions))[:, 0]
+    return bool(np.mean(spreads > _SPREAD) > _ENOUGH)
+
+
+def _wrong_order(
+    values: np.ndarray, lit: np.ndarray, lights: np.ndarray, wrong_axes: Callable[[np.ndarray], str]
+) -> str:
+    """Among few lights another order can fit by chance, so it must also give a surface."""
+    stated, orders = _misfit(values, lit, lights), reorderings(lights)
+    misfits = {cure: _misfit(values, lit, order) for cure, order in orders.items()}
+    cure = min(misfits, key=misfits.__getitem__)
+    out_of_order = stated > _BETTER_ORDER * misfits[cure]
     if not out_of_order and stated < _UNEXPLAINED:
         return ""
     bearable = _WORSE_THAN_FREE * _misfit(values, lit, None)
-    if out_of_order and others[cure] < bearable:
+    if out_of_order and misfits[cure] < bearable and not wrong_axes(orders[cure]):
         return f"the lights are not in the photographs' order. They fit {cure}"
-    if stated > max(_UNEXPLAINED, bearable):
+    if stated > max(_UNEXPLAINED, bearable) and len(lights) >= _FEWEST_FOR_FREE:
         return (
             "the lights do not fit the photographs. Check that each is listed with its own "
             "photograph, and that elevation is measured from the horizontal, in degrees"

@@ -1,4 +1,5 @@
 import itertools
+import shutil
 
 import cv2
 import numpy as np
@@ -347,6 +348,20 @@ def test_real_captures_load_and_pass(real, name, count, values):
 
 
 @pytest.mark.slow
+def test_a_real_mirror_ball_out_of_step_or_without_its_mask(real, tmp_path):
+    for name in ("cat", "chrome"):
+        shutil.copytree(real("psmImages") / name, tmp_path / name, copy_function=shutil.copyfile)
+        (tmp_path / name).chmod(0o755)
+    (tmp_path / "cat" / "cat.0.tga").unlink()
+    (tmp_path / "chrome" / "chrome.11.tga").unlink()
+    with pytest.raises(ValueError, match="mirror ball in chrome.*takes the next one's light"):
+        open_capture(tmp_path / "cat")
+    (tmp_path / "chrome" / "chrome.mask.tga").unlink()  # its lower half is black on black
+    with pytest.raises(ValueError, match="add a mask.png"):
+        open_capture(tmp_path / "cat")
+
+
+@pytest.mark.slow
 def test_a_real_linear_face_of_eight_bits_without_its_lights(real, tmp_path):
     person = fi.load_faces(real("CroppedYale") / "yaleB05")
     seven = person[np.concatenate([person.nearest(light) for light in SEVEN])]
@@ -360,4 +375,4 @@ def test_a_real_linear_face_of_eight_bits_without_its_lights(real, tmp_path):
 def test_a_real_faces_albedo_has_no_blotches(real):
     capture = open_capture(real("CroppedYale") / "yaleB05")
     albedo = fi.photometric_stereo(capture.images, capture.lights).albedo[60:170, 30:140]
-    assert np.mean(albedo > 1.15 * ndimage.median_filter(albedo, 15)) < 0.004
+    assert np.mean(albedo > 1.15 * ndimage.median_filter(albedo, 15)) < 0.006

@@ -54,6 +54,14 @@ def test_a_ring_of_lamps_that_is_one_out_of_step():
         check_lights(photographs(5, ["clay"], ring)[0], np.roll(ring, 1, axis=0), None)
 
 
+@pytest.mark.parametrize("count", [3, 4])
+def test_a_reversed_axis_shows_among_few_lamps(count):
+    ring = from_polar(35, np.arange(count) * 360 / count + 20)
+    check_lights(images := photographs(5, ["clay"], ring)[0], ring, None)
+    with pytest.raises(ValueError, match="y points down"):
+        check_lights(images, ring * [1, -1, 1], None)
+
+
 def test_photometric_stereo_warns():
     with pytest.warns(UserWarning, match="will be wrong.*y points down"):
         fi.photometric_stereo(fi.render(shape(1), TWELVE), TWELVE * [1, -1, 1])

@@ -205,5 +205,8 @@ def test_errors_name_their_cause(surface):
 def test_the_measured_figures(benchmark_tables):
     table = benchmark_tables("capture")
     errors = table("objects", index_col=0)["photometric_stereo"]
-    assert errors["DiLiGenT cat"] < 4.6 and errors["grey ball"] < 3.6
-    assert table("withheld", index_col=0).normals["mean"] < 8
+    assert errors["DiLiGenT cat"] < 4.15 and errors["grey ball"] < 3.5
+    assert table("withheld", index_col=0).normals["mean"] < 6.5
+    warned = table("wrong_lights", index_col=0).drop(columns="data")
+    assert not warned.loc["none"].any()
+    assert (warned[["DiLiGenT/catPNG", "CroppedYale/yaleB01"]].iloc[1:] >= 9).all(axis=None)
