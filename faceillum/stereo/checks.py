@@ -5,8 +5,6 @@ as the true ones, so the surface must tell: it faces the camera, its slopes are 
 field, and its outline curves away. The limits were set on renders and on DiLiGenT's cat.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import ndimage
 
@@ -25,8 +23,9 @@ _ENOUGH = 0.6  # of the object must be lit well enough for a check, or that chec
 
 _FEWEST_TO_ORDER = 5  # lamps that reach a pixel; with free strengths, fewer fit any order
 _BETTER_ORDER = 1.5  # times a smaller misfit; on sound metals another order gains 1.1 at most
-_UNEXPLAINED, _WORSE_THAN_FREE = 0.05, 2.5  # a misfit, and its ratio to that of the best lights
+_UNEXPLAINED, _WORSE_THAN_FREE = 0.05, 2.2  # a misfit, and its ratio to that of the best lights
 _FEWEST_FOR_FREE = 8  # lights; fewer, if they are free, fit shadows and gloss too
+_ROUNDS = 6
 _OUTLIER, _EXACT = 0.1, 0.005  # misfits, in shares of a pixel's mean
 
 _SPREAD = 0.005  # the least eigenvalue of the sum of l l' over the lamps that reach a pixel
@@ -53,19 +52,9 @@ def why_not_these_lights(
         return ""
     images = np.array([resize(image[box], shape) for image in images])
     weights = matte_weights(images, images > white)
-    reached = weights == 1
-
-    def wrong_axes(lights: np.ndarray) -> str:
-        if not _determine_normals(lights, reached, inside) and lights[:, 2].max() > 0:
-            return ""
-        return _wrong_axes(images, least_squares(images, weights, lights), lights, inside, hollow)
-
-    telling = inside & (reached.sum(0) >= _FEWEST_TO_ORDER)
-    if telling.sum() < _ENOUGH * inside.sum():
-        return wrong_axes(lights)
-    chosen = sample_of(telling)[:_SAMPLE]
-    values, lit = (part.reshape(len(images), -1)[:, chosen] for part in (images, weights))
-    return _wrong_order(values, lit, lights, wrong_axes) or wrong_axes(lights)
+    return _wrong_order(images, weights, lights, inside, hollow) or _wrong_axes(
+        images, weights, lights, inside, hollow
+    )
 
 
 def _determine_normals(lights: np.ndarray, reached: np.ndarray, mask: np.ndarray) -> bool:
@@ -75,18 +64,22 @@ def _determine_normals(lights: np.ndarray, reached: np.ndarray, mask: np.ndarray
 
 
 def _wrong_order(
-    values: np.ndarray, lit: np.ndarray, lights: np.ndarray, wrong_axes: Callable[[np.ndarray], str]
+    images: np.ndarray, weights: np.ndarray, lights: np.ndarray, mask: np.ndarray, hollow: bool
 ) -> str:
     """Among few lights another order can fit by chance, so it must also give a surface."""
-    stated, orders = _misfit(values, lit, lights), reorderings(lights)
-    misfits = {cure: _misfit(values, lit, order) for cure, order in orders.items()}
-    cure = min(misfits, key=misfits.__getitem__)
-    out_of_order = stated > _BETTER_ORDER * misfits[cure]
-    if not out_of_order and stated < _UNEXPLAINED:
+    telling = mask & ((weights == 1).sum(0) >= _FEWEST_TO_ORDER)
+    if telling.sum() < _ENOUGH * mask.sum():
         return ""
-    bearable = _WORSE_THAN_FREE * _misfit(values, lit, None)
-    if out_of_order and misfits[cure] < bearable and not wrong_axes(orders[cure]):
-        return f"the lights are not in the photographs' order. They fit {cure}"
+    chosen = sample_of(telling)[:_SAMPLE]
+    values, lit = (part.reshape(len(images), -1)[:, chosen] for part in (images, weights))
+    stated, bearable = _misfit(values, lit, lights), _WORSE_THAN_FREE * _misfit(values, lit, None)
+    for cure, (kept, order) in reorderings(lights).items():
+        misfit = _misfit(values[kept], lit[kept], order)
+        if len(order) < _FEWEST_TO_ORDER or misfit > min(bearable, stated / _BETTER_ORDER):
+            continue
+        better = _misfit(values[kept], lit[kept], lights[kept]) > _BETTER_ORDER * misfit
+        if better and not _wrong_axes(images[kept], weights[kept], order, mask, hollow):
+            return f"the lights are not in the photographs' order. They fit {cure}"
     if stated > max(_UNEXPLAINED, bearable) and len(lights) >= _FEWEST_FOR_FREE:
         return (
             "the lights do not fit the photographs. Check that each is listed with its own "
@@ -101,7 +94,7 @@ def _misfit(values: np.ndarray, lit: np.ndarray, lights: np.ndarray | None) -> f
     weights, found = lit, lights
     if found is None:
         found = np.linalg.svd(values / level, full_matrices=False)[0][:, :3]
-    for _ in range(8 if lights is None else 3):
+    for _ in range(_ROUNDS):
         field = least_squares(values, weights, found)
         if lights is None:
             found = least_squares(values.T, weights.T, field)
@@ -115,9 +108,12 @@ def _misfit(values: np.ndarray, lit: np.ndarray, lights: np.ndarray | None) -> f
 
 
 def _wrong_axes(
-    images: np.ndarray, field: np.ndarray, lights: np.ndarray, mask: np.ndarray, hollow: bool
+    images: np.ndarray, weights: np.ndarray, lights: np.ndarray, mask: np.ndarray, hollow: bool
 ) -> str:
     """Any rotation or reflection of the lights does the same to albedo * normal, the `field`."""
+    if not _determine_normals(lights, weights == 1, mask) and lights[:, 2].max() > 0:
+        return ""
+    field = least_squares(images, weights, lights)
     normals = unit(field + 1e-12)
     change = _to_face_the_camera(normals[mask].mean(0))
     change = _to_lose_curl(field @ change.T, mask) @ change

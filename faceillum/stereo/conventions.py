@@ -14,20 +14,22 @@ _REVERSED = (
 )
 
 
-def reorderings(lights: np.ndarray) -> dict[str, np.ndarray]:
-    """The lights as they would be after each slip in their order, by its description."""
+def reorderings(lights: np.ndarray) -> dict[str, tuple[slice, np.ndarray]]:
+    """By its cure, each slip in the order: the photographs that still have a light, and those."""
     return {
-        "in reverse order": lights[::-1],
-        "if each photograph takes the next one's light": np.roll(lights, -1, axis=0),
-        "if each photograph takes the light of the one before": np.roll(lights, 1, axis=0),
+        "in reverse order": (slice(None), lights[::-1]),
+        "if each photograph takes the next one's light": (slice(-1), lights[1:]),
+        "if each photograph takes the light of the one before": (slice(1, None), lights[:-1]),
     }
 
 
 def describe(changes: list[np.ndarray], lights: np.ndarray) -> str:
     """A sentence on the matrices (3, 3), any of which would put these lights right."""
     cures = [_in_words(change) for change in changes]
-    for cure, reordered in reorderings(lights).items():  # on a ring of lamps, these look alike
-        errors = [np.median(angle_between(reordered, lights @ one.T)) for one in changes]
+    for cure, (kept, reordered) in reorderings(
+        lights
+    ).items():  # on a ring of lamps, these look alike
+        errors = [np.median(angle_between(reordered, lights[kept] @ one.T)) for one in changes]
         if min(errors) < _SAME_LIGHTS:
             cures.append(cure)
     return f"They would fit {'; or '.join(cures)}"
