@@ -162,7 +162,9 @@ def test_a_worker_with_no_models_stops_the_batch(album):
 
 
 @pytest.mark.slow
-def test_memory_is_flat(tmp_path, photo):
+def test_memory_is_flat(tmp_path, photo, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)  # so that the peak is one photograph's
+
     def peak(count):
         photos = dict.fromkeys((f"{number}.jpg" for number in range(count)), file)
         tracemalloc.start()
@@ -174,5 +176,5 @@ def test_memory_is_flat(tmp_path, photo):
     file = save(tmp_path / "a.jpg", photo / 255)
     peak(2)
     few = peak(12)
-    # Keeping only each photograph's float copy would take twice this allowance.
-    assert peak(60) - few < 48 * photo.size * 2
+    # Keeping only each face's card would exceed this.
+    assert peak(60) - few < 48 * 20_000
