@@ -223,8 +223,9 @@ class Inspection:
         for index, place in enumerate(places):
             plt.annotate(str(index), place, (4, 4), textcoords="offset points", fontsize=7)
         if (remarked := (report["remark"] != "").to_numpy()).any():
-            plt.scatter(*places[remarked].T, s=90, c=PALETTE[3], marker="X", zorder=4)
-            plt.gcf().legend(plt.gca().collections[-1:], ["with a remark"], loc="upper right")
+            turn, radius = places[remarked].T
+            marks = plt.scatter(turn, radius, s=90, c=PALETTE[3], marker="X", zorder=4)
+            plt.gcf().legend([marks], ["with a remark"], loc="upper right")
 
     def spanning(self, n: int, among: np.ndarray) -> tuple[np.ndarray, float]:
         """The n photographs `among` a mask that best span those, and the energy share they miss."""
