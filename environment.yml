@@ -21,7 +21,7 @@ dependencies:
   - pandas>=2.2.2
   - papermill>=2.6
   - pillow>=11.3
-  - pillow-heif>=0.18
+  - pillow-heif>=1.0
   - pip>=23.2
   - platformdirs>=4.0
   - psutil>=5.9.5
