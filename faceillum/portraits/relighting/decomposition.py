@@ -10,22 +10,21 @@ import cv2
 import numpy as np
 
 from ...core.directions import direction
-from ...core.smoothing import depth_in, ramp
+from ...core.smoothing import ramp
 from ...core.warps import resize
 from ...shading.lighting import LUMA, Lighting, as_lighting
 from ...shading.poses import Placement, Pose
 from ..finding.frames import Frame
 from . import network
 from .cutting import cut_bytes, in_photo, person_mask
-from .head_maps import CM, COARSE, FINE, SIZE, HeadMaps, frame_of, head_maps, upright
+from .head_maps import COARSE, FINE, SIDE, SIZE, HeadMaps, frame_of, head_maps, upright
 from .shading import Figure, shading_of
 from .tones import BLACK, to_light
 
 SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
 OUTLINE = (0.35, 0.85)  # the network's probabilities between which the wall gives way to the person
 TEETH = 0.7  # the model has none, and its lips' shadow would turn them grey
-HAIR_REACH = (5, 10)  # centimetres from the model, over which a change fades out
-_EDGE_FADE = 3.5  # centimetres, likewise at the frame's edge
+EDGE_FADE = 3.5  # centimetres over which a change fades out, where the person leaves the frame
 _SOFTNESS = 10  # degrees: of the estimated lamps, whose size is not estimated
 
 
@@ -72,7 +71,7 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
         shading,
         frontal,
         matte,
-        _reach(head),
+        _reach(),
         figure,
         float(spread),
     )
@@ -91,9 +90,7 @@ def _ask_network(
     return maps[0], lamps
 
 
-def _reach(head: HeadMaps) -> np.ndarray:
-    """1 on the model and in its hair, and 0 far from it and at the frame's edge."""
-    steps = np.arange(SIZE, dtype=np.float32)
-    edge = ramp(np.minimum(steps, steps[::-1]), 0, _EDGE_FADE * CM)
-    near = 1 - ramp(depth_in(~head.covered) / CM, *HAIR_REACH)
-    return resize(near * np.outer(edge, edge), (FINE, FINE))
+def _reach() -> np.ndarray:
+    steps = np.arange(FINE, dtype=np.float32)
+    edge = ramp(np.minimum(steps, steps[::-1]) * SIDE / FINE, 0, EDGE_FADE)
+    return np.outer(edge, edge)
