@@ -10,23 +10,22 @@ import cv2
 import numpy as np
 
 from ...core.directions import direction
-from ...core.filters import blur
-from ...core.smoothing import ramp, three_channels
+from ...core.smoothing import ramp
 from ...core.warps import resize
 from ...shading.lighting import LUMA, Lighting, as_lighting
 from ...shading.poses import Placement, Pose
 from ..finding.frames import Frame
 from . import network
 from .cutting import cut_bytes, in_photo, person_mask
-from .head_maps import CM, COARSE, FINE, SIDE, SIZE, HeadMaps, frame_of, head_maps, upright
+from .head_maps import COARSE, FINE, SIDE, SIZE, HeadMaps, frame_of, head_maps, upright
 from .shading import Figure, shading_of
 from .tones import BLACK, to_light
+from .touches import matte_of, probability, toward_lit_skin
 
 SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
-OUTLINE = (0.35, 0.85)  # the network's probabilities between which the wall gives way to the person
-HUE_PULL = 0.9  # of the way from a fully lifted shadow's hue to the lit skin's
 TEETH = 0.7  # the model has none, and its lips' shadow would turn them grey
 EDGE_FADE = 3.5  # centimetres over which a change fades out, where the person leaves the frame
+_JITTER = 0.05  # stops: the network's own, on evenly lit faces. It is no unevenness
 _SOFTNESS = 10  # degrees: of the estimated lamps, whose size is not estimated
 
 
@@ -48,23 +47,24 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
     """Of the head with the vertices `shape`, which `placement` puts in a checked photograph."""
     frame = frame_of(placement)
     head = head_maps(shape, upright(placement.rotation, frame))
-    light, inside = to_light(cut_bytes(photo, frame, FINE)), in_photo(photo.shape, frame, SIZE)
+    picture, inside = cut_bytes(photo, frame, FINE), in_photo(photo.shape, frame, SIZE)
+    light = to_light(picture)
     maps, lamps = _ask_network(light, inside, person_mask(photo, frame, COARSE), head)
 
-    matte, relief = 1 / (1 + np.exp(-maps[3:].clip(-20, 20)))
-    matte, small = ramp(matte, *OUTLINE) * (resize(inside, matte.shape) > 0), (SIZE, SIZE)
-    relief = resize(relief * matte, small)
+    matte, small = matte_of(maps[3], picture) * (resize(inside, maps[3].shape) > 0), (SIZE, SIZE)
+    relief = probability(resize(maps[4], small)) * resize(matte, small)
     seen = (relief + 1e-3) * inside + 1e-9
     gain = np.exp(np.clip(cv2.merge(list(maps[:3])), -4, 4))
     lift, evened = np.log(resize(gain, small) @ LUMA), resize((light + BLACK) * gain, small)
     tone = np.tensordot(head.bare * seen, evened) / np.vdot(head.bare, seen)
-    gain *= resize(_toward_lit_skin(evened, lift, head, seen), gain.shape)
+    gain *= resize(toward_lit_skin(evened, lift, head, seen), gain.shape)
     relief *= 1 - TEETH * head.mouth
     figure = Figure(head.surface, head.openness, relief, tone, frame.roll)
 
     frontal = shading_of(figure, SOFT_FRONTAL)
     shading = resize(frontal, light.shape) / gain
-    stops = np.sqrt(np.cov(lift.ravel(), aweights=(head.face * seen).ravel(), ddof=0)) / np.log(2)
+    variance = np.cov(lift.ravel() / np.log(2), aweights=(head.face * seen).ravel(), ddof=0)
+    stops = np.sqrt(max(variance - _JITTER**2, 0))
     directions, colours, fill = (one[0] for one in network.read_lamps(np, lamps))
     lighting = Lighting(directions @ Pose(roll=frame.roll).rotation.T, colours, fill, _SOFTNESS)
     return Decomposition(
@@ -91,20 +91,6 @@ def _ask_network(
     inputs = network.inputs(np, planes(light, FINE), small, inside, person, alone)
     maps, lamps = network.predict(*inputs)
     return maps[0], lamps
-
-
-def _toward_lit_skin(
-    evened: np.ndarray, lift: np.ndarray, head: HeadMaps, seen: np.ndarray
-) -> np.ndarray:
-    """A gain that gives lifted skin the hue of the skin that was lit.
-
-    The network leaves some of the red that heavy grading puts into shadows.
-    """
-    hues = np.log(evened / three_channels(evened @ LUMA))
-    lifted = 1 - np.exp(-np.maximum(lift, 0))
-    lit, skin = head.bare * seen * np.exp(-abs(lift)), seen * (1 - head.features)
-    gap = np.tensordot(lit, hues) / lit.sum() - blur(hues, 0.2 * CM)
-    return np.exp(gap * three_channels(HUE_PULL * lifted * skin))
 
 
 def _reach() -> np.ndarray:
