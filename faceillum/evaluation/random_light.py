@@ -28,7 +28,7 @@ from ..data.probes import read_probe
 from ..portraits.finding.frames import Frame
 from ..portraits.portrait import Portrait, largest_portrait
 from ..shading.heads import see
-from ..shading.lighting import LUMA, Lamp, Lighting, as_lighting, shade
+from ..shading.lighting import LUMA, Lamp, Lighting, as_lighting, illuminate
 from ..shading.poses import Pose
 from ..shading.surfaces import Surface
 from .images import like
@@ -159,7 +159,7 @@ def _relit(portrait: Portrait, lighting: Lighting) -> np.ndarray:
 
     # Far below the head, its surroundings let light from behind reach its sides.
     surface = Surface(np.ones(head.shape), view.normals, np.where(head, view.height, -1e3))
-    new = blur(shade(surface, lighting, _SHEEN) + lighting.fill.astype(np.float32), 0.2 * _CM)
+    new = blur(illuminate(surface, lighting, _SHEEN) + lighting.fill.astype(np.float32), 0.2 * _CM)
     seen = warp(portrait.photo, to_grid, head.shape) ** _GAMMA + 1e-9
     gain = new / _old_shading(seen, view.normals, face)[..., None]
     # A camera would balance the colours, and expose for the face's lit side.

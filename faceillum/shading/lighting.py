@@ -1,7 +1,7 @@
 """Coloured light from many directions, and the shading that it gives a surface (notebook 09).
 
     warm, cool = Lamp(direction(50, 20), (1, 0.8, 0.6)), Lamp(direction(-70, 0), (0.2, 0.3, 0.5))
-    image = shade(surface, as_lighting([warm, cool]), sheen=0.1)
+    image = illuminate(surface, as_lighting([warm, cool]), sheen=0.1)
 
 Colours are linear RGB. A white lamp of strength 1 gives the shading 1 where a surface faces it.
 """
@@ -203,7 +203,7 @@ def _as_colour(colour: ArrayLike) -> np.ndarray:
     return values.astype(float)
 
 
-def shade(surface: Surface, lighting: Lighting, sheen: ArrayLike = 0) -> np.ndarray:
+def illuminate(surface: Surface, lighting: Lighting, sheen: ArrayLike = 0) -> np.ndarray:
     """The lamps' image (H, W, 3), with soft cast shadows, and without the fill.
 
     `sheen` is the RGB that a unit lamp adds in the middle of its highlight.

@@ -4,14 +4,14 @@ import pytest
 import faceillum as fi
 from faceillum.core import FRONTAL, angle_between
 from faceillum.shading import probe_directions
-from faceillum.shading.lighting import LUMA, as_lighting, shade
+from faceillum.shading.lighting import LUMA, as_lighting, illuminate
 
 
 def test_a_facing_surface_has_shading_one_whatever_the_fill():
     flat = fi.Surface.from_height(np.zeros((4, 4)))
     for ambient in (0, 0.15, 3):
         lighting = as_lighting(FRONTAL, ambient, softness=0)
-        assert np.allclose(shade(flat, lighting) + lighting.fill, 1)
+        assert np.allclose(illuminate(flat, lighting) + lighting.fill, 1)
         assert np.allclose(lighting.fill, ambient * lighting.colours[0])
 
 
@@ -19,7 +19,7 @@ def test_coloured_lamps_add_as_renders_do(surface):
     lights, colours = fi.direction([40, -70], [10, 30]), np.array([[1, 0.5, 0.2], [0, 0.3, 0.9]])
     lighting = as_lighting(list(map(fi.Lamp, lights, colours)), ambient=0, softness=0)
     expected = np.einsum("khw,kc->hwc", fi.render(surface, lights), colours)
-    assert np.allclose(shade(surface, lighting), expected, atol=1e-5)
+    assert np.allclose(illuminate(surface, lighting), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("light", [fi.direction(30, 10), [0, 1, 0], [0, 0, -1]])
@@ -34,7 +34,7 @@ def test_softness_widens_a_cast_shadows_edge():
     wall = fi.Surface.from_height(np.where(np.arange(100) < 10, 30.0, 0) * np.ones((100, 1)))
 
     def penumbra(softness):
-        row = shade(wall, as_lighting(fi.direction(45, 0), 0, softness))[50, 12:, 0]
+        row = illuminate(wall, as_lighting(fi.direction(45, 0), 0, softness))[50, 12:, 0]
         return np.sum((row > 0.1 * row[-1]) & (row < 0.9 * row[-1]))
 
     assert penumbra(0) == 0 < penumbra(5) < penumbra(15)
@@ -44,7 +44,7 @@ def test_a_highlight_lies_where_the_normal_is_halfway():
     y, x = np.mgrid[-40:41, -40:41]
     ball = fi.Surface.from_height(np.sqrt(np.maximum(45**2 - x**2 - y**2, 0)))
     lighting = as_lighting(fi.direction(40, 0), 0, 0)
-    shine = (shade(ball, lighting, sheen=1) - shade(ball, lighting))[..., 0]
+    shine = (illuminate(ball, lighting, sheen=1) - illuminate(ball, lighting))[..., 0]
     brightest = ball.normals.reshape(-1, 3)[shine.argmax()]
     assert angle_between(brightest, fi.direction(20, 0)) < 3
 

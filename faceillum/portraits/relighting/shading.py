@@ -12,8 +12,7 @@ import numpy as np
 
 from ...core.filters import blur
 from ...core.smoothing import spread, three_channels
-from ...shading.lighting import LUMA, Lighting
-from ...shading.lighting import shade as illuminate
+from ...shading.lighting import LUMA, Lighting, illuminate
 from ...shading.poses import Pose
 from ...shading.surfaces import Surface
 from .head_maps import CM
