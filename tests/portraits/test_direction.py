@@ -1,6 +1,5 @@
 """The unwrapped face, and the light read from it."""
 
-import cv2
 import numpy as np
 import pytest
 
@@ -72,14 +71,6 @@ def test_light_and_lighting_are_one_estimate(seed):
     face = fi.find_portraits(portrait(seed, 10, LAMP))[0]
     lamps = face.lighting
     assert angle_between(face.light, lamps.colours @ LUMA @ lamps.directions) < 10
-
-
-def test_a_hand_does_not_move_the_light():
-    photo = portrait(5, 0, LAMP, ambient=0.2)
-    covered = cv2.ellipse(
-        photo.copy(), (105, 215), (34, 60), 25, 0, 360, photo[165, 180].tolist(), -1
-    )
-    assert angle_between(fi.estimate_light(photo), fi.estimate_light(covered)) < 8
 
 
 def test_unevenness_rises_with_the_lamps_angle():

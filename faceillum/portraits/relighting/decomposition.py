@@ -20,7 +20,7 @@ from .cutting import cut_bytes, in_photo, person_mask
 from .head_maps import COARSE, FINE, SIDE, SIZE, HeadMaps, frame_of, head_maps, upright
 from .shading import Figure, shading_of
 from .tones import BLACK, to_light
-from .touches import matte_of, probability, toward_lit_skin
+from .touches import matte_of, probability, tinted, toward_lit_skin
 
 SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
 TEETH = 0.7  # the model has none, and its lips' shadow would turn them grey
@@ -66,7 +66,10 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
     variance = np.cov(lift.ravel() / np.log(2), aweights=(head.face * seen).ravel(), ddof=0)
     stops = np.sqrt(max(variance - _JITTER**2, 0))
     directions, colours, fill = (one[0] for one in network.read_lamps(np, lamps))
-    lighting = Lighting(directions @ Pose(roll=frame.roll).rotation.T, colours, fill, _SOFTNESS)
+    strengths = np.vstack([colours, fill]) @ LUMA
+    colours = tinted(directions, strengths, resize(gain, small), head, seen)
+    directions = directions @ Pose(roll=frame.roll).rotation.T
+    lighting = Lighting(directions, colours[:-1], colours[-1], _SOFTNESS)
     return Decomposition(
         frame,
         lighting,

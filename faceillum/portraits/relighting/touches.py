@@ -1,4 +1,4 @@
-"""The two touches by hand on the network's answer."""
+"""The touches by hand on the network's answer."""
 
 import cv2
 import numpy as np
@@ -13,6 +13,7 @@ CORNERS = 0.6  # centimetres from the wall, within which a pixel of its colour i
 _SURE = 5  # the network's logit from which a pixel is the person, whatever its colour
 _WALL_LIKE = (7, 3)  # distances in 8-bit levels, from surely another colour to the same
 HUE_PULL = 0.9  # of the way from a fully lifted shadow's hue to the lit skin's
+_TINT_COST = 0.003  # keeps a lamp that hardly shows white
 
 
 def probability(logits: np.ndarray) -> np.ndarray:
@@ -44,3 +45,26 @@ def toward_lit_skin(
     lit, skin = head.bare * seen * np.exp(-abs(lift)), seen * (1 - head.features)
     gap = np.tensordot(lit, hues) / lit.sum() - blur(hues, 0.2 * CM)
     return np.exp(gap * three_channels(HUE_PULL * lifted * skin))
+
+
+def tinted(
+    directions: np.ndarray,
+    strengths: np.ndarray,
+    gain: np.ndarray,
+    head: HeadMaps,
+    seen: np.ndarray,
+) -> np.ndarray:
+    """Colours (K + 1, 3) for lamps and a last fill of these strengths: those that the gain undoes.
+
+    The network's own lamps are nearly white, though its gain is not.
+    """
+    some = np.s_[::3, ::3]
+    weights, gains = (head.bare * seen)[some].ravel(), gain[some].reshape(-1, 3)
+    rays = np.maximum(head.surface.normals[some].reshape(-1, 3) @ directions.T, 0)
+    images = np.c_[rays, np.ones(len(rays))] * strengths
+    shares = images / images.sum(1, keepdims=True)
+    weighted = shares.T * weights / weights.sum()
+    hues = np.log((gains @ LUMA)[:, None] / gains)
+    normal = weighted @ shares + _TINT_COST * np.eye(len(strengths))
+    tints = np.exp(np.linalg.solve(normal, weighted @ hues).clip(-0.7, 0.7))
+    return tints * (strengths / (tints @ LUMA))[:, None]
