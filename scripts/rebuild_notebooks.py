@@ -20,13 +20,16 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def pack(data: dict) -> None:
-    """Photographs take far less room as JPEG. Charts do not, and stay as they are."""
+    """Photographs take far less room as JPEG. Charts do not, and stay PNG."""
     if png := data.get("image/png"):
         picture, jpeg = Image.open(io.BytesIO(base64.b64decode(png))), io.BytesIO()
-        picture.convert("RGB").save(jpeg, "JPEG", quality=92, subsampling=0)
+        picture.convert("RGB").save(jpeg, "JPEG", quality=88, subsampling=0, optimize=True)
         if len(text := base64.b64encode(jpeg.getvalue()).decode()) < len(png) / 2:
             del data["image/png"]
             data["image/jpeg"] = text
+        else:
+            compact(picture.convert("RGB")).save(smaller := io.BytesIO(), "PNG", optimize=True)
+            data["image/png"] = base64.b64encode(smaller.getvalue()).decode()
 
 
 def compact(picture: Image.Image) -> Image.Image:

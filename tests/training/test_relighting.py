@@ -51,8 +51,8 @@ def test_the_shipped_network_reads_the_pictures_labels(studio):
 
 def test_a_trained_network_is_exported_unchanged(studio, tmp_path, monkeypatch):
     trained = learning.learn(studio, 1e-6, tmp_path / "checkpoint.pt", batch=2, rate=0.1)
-    unet.export(trained, tmp_path / "own.onnx.gz")
-    monkeypatch.setattr(network, "WEIGHTS", tmp_path / "own.onnx.gz")
+    unet.export(trained, tmp_path / "own.onnx.xz")
+    monkeypatch.setattr(network, "WEIGHTS", tmp_path / "own.onnx.xz")
     monkeypatch.setattr(network, "_idle", type(network._idle)())
     pictures = studio.pictures(1)
     with torch.no_grad():

@@ -7,7 +7,7 @@ The functions that take `xp` work on batches (N, C, H, W) of NumPy or of PyTorch
 and use share them.
 """
 
-import gzip
+import lzma
 import queue
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ from .first_guess import cone_rays, fit_cone
 from .head_maps import COARSE, SIZE, HeadMaps
 from .tones import BLACK
 
-WEIGHTS = SHIPPED / "decomposition.onnx.gz"
+WEIGHTS = SHIPPED / "decomposition.onnx.xz"
 INPUTS, OUTPUTS = ["picture", "guides"], ["maps", "lamps"]
 GUIDES, LAMPS = 13, 3
 FILL_ON_A_BALL = 1.5  # a lamp at the camera gives a ball two thirds of what a fill does
@@ -121,7 +121,7 @@ def predict(picture: np.ndarray, guides: np.ndarray) -> list[np.ndarray]:
     try:
         network = _idle.get_nowait()  # two threads cannot share one
     except queue.Empty:
-        network = cv2.dnn.readNetFromONNX(np.frombuffer(gzip.decompress(WEIGHTS.read_bytes()), "B"))
+        network = cv2.dnn.readNetFromONNX(np.frombuffer(lzma.decompress(WEIGHTS.read_bytes()), "B"))
     for name, values in zip(INPUTS, (picture, guides)):
         network.setInput(np.ascontiguousarray(values, np.float32), name)
     results = [values.copy() for values in network.forward(OUTPUTS)]

@@ -1,7 +1,7 @@
 """The network behind `decompose`, in PyTorch, and its export for OpenCV."""
 
-import gzip
 import io
+import lzma
 import warnings
 from pathlib import Path
 
@@ -83,7 +83,7 @@ class UNet(nn.Module):
 
 
 def export(network: UNet, path: Path) -> None:
-    """Write gzipped ONNX, with each filter rounded to about eight bits so that it packs well."""
+    """Write compressed ONNX, with each filter rounded to about eight bits so that it packs well."""
     import onnx
 
     file, examples = (
@@ -106,4 +106,4 @@ def export(network: UNet, path: Path) -> None:
         if weights.ndim == 4 and weights.numel() > 20_000:
             step = 2 ** torch.log2(weights.abs().amax((1, 2, 3), True) / _LEVELS + 1e-12).ceil()
             stored.raw_data = ((weights / step).round() * step + 0).numpy().tobytes()
-    path.write_bytes(gzip.compress(model.SerializeToString(), mtime=0))
+    path.write_bytes(lzma.compress(model.SerializeToString()))
