@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from ...core.directions import direction
-from ...core.smoothing import ramp
+from ...core.smoothing import ramp, three_channels
 from ...core.warps import resize
 from ...shading.lighting import LUMA, Lighting, as_lighting
 from ...shading.poses import Placement, Pose
@@ -23,7 +23,7 @@ from .tones import BLACK, to_light
 from .touches import matte_of, probability, tinted, toward_lit_skin
 
 SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
-TEETH = 0.7  # the model has none, and its lips' shadow would turn them grey
+TEETH = 0.7  # spared of any dimming: the model has none, and their white is no highlight
 EDGE_FADE = 3.5  # centimetres over which a change fades out, where the person leaves the frame
 _JITTER = 0.05  # stops: the network's own, on evenly lit faces. It is no unevenness
 _SOFTNESS = 10  # degrees: of the estimated lamps, whose size is not estimated
@@ -51,13 +51,14 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
     light = to_light(picture)
     maps, lamps = _ask_network(light, inside, person_mask(photo, frame, COARSE), head)
 
-    matte, small = matte_of(maps[3], picture) * (resize(inside, maps[3].shape) > 0), (SIZE, SIZE)
+    matte, small = matte_of(maps[3], picture, resize(inside, maps[3].shape)), (SIZE, SIZE)
     relief = probability(resize(maps[4], small)) * resize(matte, small)
     seen = (relief + 1e-3) * inside + 1e-9
     gain = np.exp(np.clip(cv2.merge(list(maps[:3])), -4, 4))
     lift, evened = np.log(resize(gain, small) @ LUMA), resize((light + BLACK) * gain, small)
     tone = np.tensordot(head.bare * seen, evened) / np.vdot(head.bare, seen)
-    gain *= resize(toward_lit_skin(evened, lift, head, seen), gain.shape)
+    spared = three_channels(np.exp(-TEETH * head.mouth * np.minimum(lift, 0)))
+    gain *= resize(spared * toward_lit_skin(evened, lift, head, seen), gain.shape)
     relief *= 1 - TEETH * head.mouth
     figure = Figure(head.surface, head.openness, relief, tone, frame.roll)
 

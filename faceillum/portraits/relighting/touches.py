@@ -20,10 +20,12 @@ def probability(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-logits.clip(-20, 20)))
 
 
-def matte_of(logits: np.ndarray, picture: np.ndarray) -> np.ndarray:
+def matte_of(logits: np.ndarray, picture: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """The network rounds the outline's corners. There, what has just the wall's colour is wall."""
-    matte = ramp(probability(logits), *OUTLINE)
-    wall, reach = np.uint8(matte == 0), (2 * round(CORNERS * FINE / SIDE) + 1,) * 2
+    matte = ramp(probability(logits), *OUTLINE) * (inside > 0)
+    on_rim = np.uint8(inside < 0.99)  # mixed with the black beyond the photograph
+    picture = cv2.copyTo(cv2.dilate(picture, np.ones((7, 7))), on_rim, picture.copy())
+    wall, reach = np.uint8(matte == 0) & ~on_rim, (2 * round(CORNERS * FINE / SIDE) + 1,) * 2
     count = cv2.boxFilter(wall, cv2.CV_32F, reach)
     near = np.flatnonzero((count > 0.02) & (matte > 0) & (logits < _SURE))
     sums = cv2.boxFilter(cv2.bitwise_and(picture, picture, mask=wall), cv2.CV_32F, reach)
