@@ -22,16 +22,27 @@ def test_nine_images_from_one_photograph(table):
     assert errors["One photograph, 9PL'"] <= 10 < 100 < errors["One photograph, correlation"]
 
 
+def ours(table, name, *index):
+    return table(name, index_col=["method", *index]).loc["faceillum"]
+
+
+def test_real_whole_photographs(table):
+    scores = ours(table, "whole", "set", "job")
+    assert scores.left["Yale B", "compensate"] < 0.335 and scores.error["Yale B", "relight"] < 0.212
+    assert scores.left["SevenLights", "compensate"] < 0.78
+    assert scores.error["SevenLights", "relight"] < 0.046
+    assert ours(table, "shadows")["mean"] < 0.465
+
+
 def test_path_traced_heads(table):
-    traced = table("traced", index_col=["call", "job"])
-    assert traced.left["relight"].drop("frontal to probe").mean() < 0.38
-    assert traced.left["relight", "frontal to probe"] < 0.57
-    assert traced.left["compensate"].mean() < 0.45
-    assert traced.most_background.max() <= 3
+    left = ours(table, "traced", "call", "job").left
+    assert left["relight"].mean() < 0.385 and left["compensate"].mean() < 0.35
+    outline = table("outline").iloc[0]
+    assert outline["backgrounds changed by over 3"] <= 5 and outline["new shadow missed (%)"] < 1.8
 
 
 def test_compensating_everyday_photographs_does_no_harm(table):
     faces = table("aflw2000", index_col="skin tone").loc["all"]
-    assert faces["faces"] > 310
-    assert faces["tint spread up by 3 (%)"] <= 2 and faces["teeth dimmed by 6 (%)"] <= 2
-    assert faces["imbalance left"] < 0.37
+    assert faces["faces"] > 318
+    assert faces["tint spread up by 3 (%)"] <= 1.3 and faces["teeth dimmed by 6 (%)"] <= 0.9
+    assert faces["imbalance left"] < 0.28

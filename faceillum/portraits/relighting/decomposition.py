@@ -25,7 +25,7 @@ from .touches import matte_of, probability, tinted, toward_lit_skin
 SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
 TEETH = 0.7  # spared of any dimming: the model has none, and their white is no highlight
 EDGE_FADE = 3.5  # centimetres over which a change fades out, where the person leaves the frame
-_JITTER = 0.05  # stops: the network's own, on evenly lit faces. It is no unevenness
+JITTER = 0.22  # stops that the network may find in even light, most on dark skin: no unevenness
 _SOFTNESS = 10  # degrees: of the estimated lamps, whose size is not estimated
 
 
@@ -65,7 +65,7 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
     frontal = shading_of(figure, SOFT_FRONTAL)
     shading = resize(frontal, light.shape) / gain
     variance = np.cov(lift.ravel() / np.log(2), aweights=(head.face * seen).ravel(), ddof=0)
-    stops = np.sqrt(max(variance - _JITTER**2, 0))
+    stops = np.sqrt(max(variance - JITTER**2, 0))
     directions, colours, fill = (one[0] for one in network.read_lamps(np, lamps))
     strengths = np.vstack([colours, fill]) @ LUMA
     colours = tinted(directions, strengths, resize(gain, small), head, seen)

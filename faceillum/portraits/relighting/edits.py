@@ -16,7 +16,7 @@ from .decomposition import Decomposition
 from .neighbours import territory
 from .shading import shading_of
 
-UNEVEN = (0.16, 0.26)  # stops of unevenness, from a face that is left alone to a full correction
+_UNEVEN = (1e-9, 0.2)  # stops, over which a correction sets in. At 0 a face is left alone
 GOOD_FIT = 0.6  # a lower quality changes the face less
 _POOR_FIT = "the head fits poorly, or too little of the face shows"
 
@@ -117,7 +117,7 @@ def compensate_faces(
     """One photograph with these of its faces in soft frontal light. Evenly lit ones stay."""
 
     def plan(face: Face) -> tuple[np.ndarray, float, str]:
-        need = float(np.interp(face.parts.unevenness, UNEVEN, [0.2, 1], left=0))
+        need = float(np.interp(face.parts.unevenness, _UNEVEN, [0.2, 1], left=0))
         trust = float(np.interp(face.quality, [0, GOOD_FIT], [0, 1]))
         even = "the light is nearly even" if need else "the light is already even"
         return face.parts.frontal, need * trust, even if need <= trust else _POOR_FIT
