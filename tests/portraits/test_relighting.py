@@ -222,3 +222,8 @@ def test_a_pickled_portrait_carries_no_caches(photo):
     fresh, relit = pickle.dumps(one), one.relight(LEFT)
     assert one.align().any() and one.surface.mask.any() and pickle.dumps(one) == fresh
     assert np.array_equal(pickle.loads(fresh).relight(LEFT), relit)
+
+
+def test_a_grey_photograph_gains_no_colour():
+    grey = np.dstack([to_gray(portrait(1, light=LEFT, ambient=0.05))] * 3)
+    assert np.ptp(fi.compensate(grey), axis=2).max() < 1e-3

@@ -26,6 +26,7 @@ SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
 TEETH = 0.7  # spared of any dimming: the model has none, and their white is no highlight
 EDGE_FADE = 3.5  # centimetres over which a change fades out, where the person leaves the frame
 JITTER = 0.22  # stops that the network may find in even light, most on dark skin: no unevenness
+_GREY = 2  # levels between the channels, within which a picture has no colour and must gain none
 _SOFTNESS = 10  # degrees: of the estimated lamps, whose size is not estimated
 
 
@@ -55,6 +56,8 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
     relief = probability(resize(maps[4], small)) * resize(matte, small)
     seen = (relief + 1e-3) * inside + 1e-9
     gain = np.exp(np.clip(cv2.merge(list(maps[:3])), -4, 4))
+    if np.ptp(picture[::8, ::8], axis=2).max() <= _GREY:
+        gain = three_channels(gain @ LUMA)
     lift, evened = np.log(resize(gain, small) @ LUMA), resize((light + BLACK) * gain, small)
     tone = np.tensordot(head.bare * seen, evened) / np.vdot(head.bare, seen)
     spared = three_channels(np.exp(-TEETH * head.mouth * np.minimum(lift, 0)))
