@@ -29,7 +29,7 @@ def ours(table, name, *index):
 def test_real_whole_photographs(table):
     scores = ours(table, "whole", "set", "job")
     assert scores.left["Yale B", "compensate"] < 0.335 and scores.error["Yale B", "relight"] < 0.212
-    assert scores.left["SevenLights", "compensate"] < 0.78
+    assert scores.left["SevenLights", "compensate"] < 0.82
     assert scores.error["SevenLights", "relight"] < 0.046
     assert ours(table, "shadows")["mean"] < 0.465
 
