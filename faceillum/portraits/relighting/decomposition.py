@@ -68,7 +68,7 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
     frontal = shading_of(figure, SOFT_FRONTAL)
     shading = resize(frontal, light.shape) / gain
     variance = np.cov(lift.ravel() / np.log(2), aweights=(head.face * seen).ravel(), ddof=0)
-    stops = np.sqrt(max(variance - JITTER**2, 0))
+    stops = max(float(variance) - JITTER**2, 0) ** 0.5
     directions, colours, fill = (one[0] for one in network.read_lamps(np, lamps))
     strengths = np.vstack([colours, fill]) @ LUMA
     colours = tinted(directions, strengths, resize(gain, small), head, seen)
@@ -83,7 +83,7 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
         matte,
         _reach(),
         figure,
-        float(stops),
+        stops,
     )
 
 
