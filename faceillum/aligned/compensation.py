@@ -7,6 +7,7 @@ person's own, but also the shadows' edges. So those edges fade, and do not vanis
 
 from typing import Self
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -21,7 +22,7 @@ from .learned import Coefficients, Learned
 
 _DIRECTIONAL = (DIFFUSE_BELOW, 0.6)  # directionalities over which a face comes to need correcting
 _SCALE = 10  # pixels: coarser shading is taken for light, and finer for the face
-_DARK = 0.05  # of the face's brightness joins every pixel, so that a shadow's noise stays small
+_GRAIN = 0.04  # of the face's brightness: less light is black, and a smaller step is noise
 _CONTRAST = 0.4  # the power of each of the two images; 0.5 is their geometric mean
 _BORROWED = 0.3  # of added brightness takes the lit skin's colour, since a shadow's own is noisy
 
@@ -88,9 +89,10 @@ class Compensator(Learned):
     def relight(self, face: np.ndarray) -> np.ndarray:
         """A grey face (192, 168) under frontal light, as bright as its well-lit parts were."""
         need = float(np.interp(self.light.estimate(face)[1], _DIRECTIONAL, [0, 1]))
-        level = np.log(face / np.sqrt(np.mean(face**2)) + _DARK)
+        grainless = cv2.bilateralFilter(face / np.sqrt(np.mean(face**2)), 5, 2 * _GRAIN, 1.5)
+        level = np.log(grainless + _GRAIN)
         quotient = np.exp(level - blur(level, _SCALE))
-        relit = (quotient * np.maximum(regress(face, self.coefficients), _DARK)) ** _CONTRAST
+        relit = (quotient * np.maximum(regress(face, self.coefficients), _GRAIN)) ** _CONTRAST
         lit = blur(face / face.max(), 4) ** 2
         relit *= np.vdot(lit, face) / np.vdot(lit, relit)
         return face + need * (relit - face)

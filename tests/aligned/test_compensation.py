@@ -56,3 +56,10 @@ def test_flat_and_diffusely_lit_images_are_left_alone(faces):
     person = faces.of(faces.names[1])
     for image in (np.full((96, 84), 0.5), room_light(person.images, person.lights)):
         np.testing.assert_allclose(fi.compensate(image, aligned=True), image, atol=0.02)
+
+
+def test_a_lifted_shadow_is_not_speckled(side_lit):
+    noise = np.random.default_rng(0).normal(0, 1 / 255, side_lit.shape)
+    clean, noisy = (fi.compensate(abs(side_lit + one), aligned=True) for one in (0, noise))
+    speckle = np.diff(noisy - clean)[90:150, 125:160]
+    assert speckle.std() < 0.025 * clean.mean()
