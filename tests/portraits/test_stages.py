@@ -15,9 +15,10 @@ from faceillum.core.colour import to_linear
 from faceillum.core.warps import apply
 from faceillum.data import portrait
 from faceillum.portraits import composite, decompose, shade
+from faceillum.portraits.relighting.compositing import GRAIN, paint
 from faceillum.portraits.relighting.first_guess import cone_rays, fit_cone
 from faceillum.portraits.relighting.head_maps import COARSE, FINE, head_maps
-from faceillum.portraits.relighting.tones import BLACK, to_light, to_tones
+from faceillum.portraits.relighting.tones import BLACK, WHITE, to_light, to_tones
 from faceillum.shading.heads import head_model
 
 LEFT = fi.direction(55, 15)
@@ -64,10 +65,27 @@ def test_the_compiled_pass_against_numpy(side_lit):
     image = 0.6 * random.random(side_lit.photo.shape, np.float32)
     x, y = apply(parts.frame.matrix(FINE), np.dstack(np.indices(image.shape[:2])[::-1])).T
     enlarged = np.dstack([map_coordinates(one, [y.T, x.T], order=1) for one in cv2.split(gain)])
+    light = to_light(image)
+    detail = light - to_light(cv2.GaussianBlur(image, (5, 5), 0))
+    noise = detail / (1 + (detail / (GRAIN * WHITE)) ** 2)
     expected = to_tones(
-        np.float32(to_light(image) * enlarged + BLACK * np.maximum(enlarged - 1, 0))
+        np.float32(light * enlarged + (BLACK - noise) * np.maximum(enlarged - 1, 0))
     )
     assert abs(composite(image, parts, gain) - expected)[enlarged.all(-1)].max() < 2e-3
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.float32])
+def test_a_lifted_shadow_keeps_a_mole_and_shows_no_more_grain(side_lit, kind):
+    ones = np.ones((FINE, FINE), np.float32)
+    parts = decompose(side_lit)._replace(matte=ones, reach=ones, shading=np.dstack([ones] * 3))
+    shadow = np.random.default_rng(0).normal(30, 2, side_lit.photo.shape).round()
+    shadow[148:153, 138:143] = 10
+    photo = np.uint8(shadow) if kind == np.uint8 else np.float32(shadow / 255)
+    paint(lifted := photo.copy(), parts, 12 * parts.shading, 1)
+    skin = np.s_[160:200, 120:160]
+    assert lifted[skin].mean() > 3 * photo[skin].mean()
+    assert lifted[skin].std() < 1.2 * photo[skin].std()
+    assert lifted[150, 140].mean() < 0.7 * lifted[skin].mean()
 
 
 def test_the_tone_curve_reverses():

@@ -14,6 +14,7 @@ from .head_maps import FINE
 from .tones import BLACK, WHITE, to_light, to_tones
 
 ROLL_OFF = 0.5  # of white's light: brighter results are compressed, and never clip
+GRAIN = 0.005  # of white's light: a pixel that differs less from those around it is taken for noise
 _STEPS = 8192  # of the tone curve's tables, which are interpolated
 _ROWS = 64  # at a time, so that a large photograph needs no large gain
 
@@ -37,13 +38,19 @@ def paint(image: np.ndarray, parts: Decomposition, shading: np.ndarray, strength
         [corners.min(0), corners.max(0) + 2], 0, image.shape[1::-1]
     )
     white, rounding = (np.iinfo(image.dtype).max, 0.5) if image.dtype.kind == "u" else (1, 0)
-    tables = *_tables(), np.float32(white), np.float32(rounding), np.float32(ROLL_OFF)
+    if right <= left or bottom <= top:
+        return
+    settings = *_tables(), *np.float32([white, rounding, ROLL_OFF, GRAIN])
     channels, rows = image[0, 0].size, image.reshape(len(image), -1)
-    for start in range(top, bottom, _ROWS) if right > left else ():
+    before = cv2.copyMakeBorder(image[top:bottom, left:right], 2, 2, 0, 0, cv2.BORDER_REFLECT_101)
+    for start in range(top, bottom, _ROWS):
         matrix = np.c_[to_frame[:, :2], apply(to_frame, np.array([left, start]))]
         size = right - left, min(_ROWS, bottom - start)
         strip = cv2.warpAffine(change, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-        _multiply(rows[start:], left * channels, strip.reshape(len(strip), -1), *tables)
+        around = before[start - top :][: len(strip) + 4].astype(np.float32, copy=False)
+        smooth = cv2.GaussianBlur(around, (5, 5), 0)[2:-2]
+        smooth, strip = (one.reshape(len(strip), -1) for one in (smooth, strip))
+        _multiply(rows[start:], left * channels, smooth, strip, *settings)
 
 
 @functools.cache
@@ -64,15 +71,20 @@ def _look_up(table: np.ndarray, value: np.float32) -> np.float32:
 def _multiply(
     rows: np.ndarray,
     first: int,
+    smooth: np.ndarray,
     changes: np.ndarray,
     decode: np.ndarray,
     encode: np.ndarray,
     white: np.float32,
     rounding: np.float32,
     roll_off: np.float32,
+    grain: np.float32,
 ) -> None:
-    """Each value's light times one plus its change. A float above white stays so in proportion."""
-    zero, one, black = np.float32(0), np.float32(1), np.float32(BLACK / WHITE)
+    """Each value's light times one plus its change. A float above white stays so in proportion.
+
+    Light that is added follows the photograph without its grain, which a lifted shadow would show.
+    """
+    one, black = np.float32(1), np.float32(BLACK / WHITE)
     for row in range(len(changes)):
         values = rows[row, first:]
         for k in range(changes.shape[1]):
@@ -80,8 +92,11 @@ def _multiply(
             if change == 0:
                 continue
             value = np.float32(values[k]) * (one / white)
-            old = _look_up(decode, value)
-            light, knee = old + old * change + black * max(change, zero), max(old, roll_off)
+            old = source = _look_up(decode, value)
+            if change > 0:
+                noise = old - _look_up(decode, smooth[row, k] * (one / white))
+                source += black - noise * grain * grain / (grain * grain + noise * noise)
+            light, knee = old + source * change, max(old, roll_off)
             if light > knee:
                 excess, room = light - knee, one - knee
                 light = knee + excess * room / (excess + room)
