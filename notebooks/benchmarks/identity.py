@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 
 from faceillum.core import unit_rows
+from faceillum.core.crop import LANDMARKS, eyes_to_crop
 
 HAVE_DLIB = all(map(find_spec, ["dlib", "face_recognition_models"]))
 _TO_CHIP = np.array([[0.62, 0, 23.2], [0, 0.62, 18]])  # an aligned crop's eyes, to where dlib's are
@@ -31,23 +32,22 @@ def _network() -> Any:
     return dlib.face_recognition_model_v1(str(models / "dlib_face_recognition_resnet_model_v1.dat"))
 
 
-def exposed(image: np.ndarray) -> np.ndarray:
-    """The image with its 99th percentile at white, as a camera would expose it."""
-    return np.clip(image / np.percentile(image, 99), 0, 1).astype(np.float32)
+def embedding(photo: np.ndarray, eyes: np.ndarray) -> np.ndarray:
+    """The unit vector of the face with these eyes, exposed to its chip's 99th percentile.
+
+    The chip is wider than an aligned crop. Give the whole photograph where there is one: beyond a
+    picture its last pixels are drawn out into bands, which the network takes for part of the face.
+    """
+    matrix = _TO_CHIP @ np.vstack([eyes_to_crop(eyes), [0, 0, 1]])
+    chip = cv2.warpAffine(np.float32(photo), matrix, _CHIP, borderMode=cv2.BORDER_REPLICATE)
+    pixels = cv2.convertScaleAbs(chip, alpha=255 / np.percentile(chip, 99))
+    pixels = pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
+    return unit_rows(np.array([_network().compute_face_descriptor(pixels)]))[0]
 
 
 def dlib_embeddings(crops: Iterable[np.ndarray]) -> np.ndarray:
-    """Unit vectors (N, 128) of aligned crops, grey or RGB, each `exposed`.
-
-    For a whole photograph, cut the crop at the same place before and after the change.
-    """
-    vectors = []
-    for crop in crops:
-        pixels = np.rint(255 * exposed(crop)).astype(np.uint8)
-        chip = cv2.warpAffine(pixels, _TO_CHIP, _CHIP, borderMode=cv2.BORDER_REPLICATE)
-        chip = chip if chip.ndim == 3 else np.dstack([chip] * 3)
-        vectors.append(_network().compute_face_descriptor(chip))
-    return unit_rows(np.array(vectors))
+    """Unit vectors (N, 128) of aligned crops, grey or RGB."""
+    return np.array([embedding(crop, LANDMARKS[:2]) for crop in crops])
 
 
 def d_prime(
