@@ -11,26 +11,28 @@ from ..finding.models import PERSON, invoke
 _MASK_SIZE = 256
 
 
-def cut_out(photo: np.ndarray, frame: Frame, size: int, outside: float = 0) -> np.ndarray:
-    """The frame at `size` pixels, as float32, with a plain grey level outside the photograph."""
+def cut_out(photo: np.ndarray, frame: Frame, size: int, outside: float | None = 0) -> np.ndarray:
+    """The frame at `size` pixels, as float32. Outside is a grey level, or else the last pixel."""
     part, matrix = part_to_warp(photo, frame.matrix(size), (size, size))
-    return cv2.warpAffine(to_float(part), matrix, (size, size), borderValue=(outside,) * 3)
+    mode = cv2.BORDER_REPLICATE if outside is None else cv2.BORDER_CONSTANT
+    grey = (outside or 0,) * 3
+    return cv2.warpAffine(to_float(part), matrix, (size, size), borderMode=mode, borderValue=grey)
 
 
-def cut_bytes(photo: np.ndarray, frame: Frame, size: int) -> np.ndarray:
-    """The same as 8-bit RGB, on black."""
-    image = cv2.convertScaleAbs(cut_out(photo, frame, size), alpha=255)
+def cut_bytes(photo: np.ndarray, frame: Frame, size: int, outside: float | None = 0) -> np.ndarray:
+    """The same as 8-bit RGB."""
+    image = cv2.convertScaleAbs(cut_out(photo, frame, size, outside), alpha=255)
     return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
 
 
 def in_photo(shape: tuple[int, ...], frame: Frame, size: int) -> np.ndarray:
     """The share of each of the frame's pixels that a photograph of this shape covers."""
-    back, steps = cv2.invertAffineTransform(frame.matrix(size)), np.arange(size)
-    share = np.ones((size, size))
-    for (across, down, start), length in zip(back, shape[1::-1]):
+    back, steps = cv2.invertAffineTransform(frame.matrix(size)), np.arange(size, dtype=np.float32)
+    share = np.ones((size, size), np.float32)
+    for (across, down, start), length in zip(back.tolist(), shape[1::-1]):
         place = across * steps + down * steps[:, None] + start + 0.5
-        share *= np.clip(np.minimum(place, length - place) * size / frame.side + 0.5, 0, 1)
-    return share.astype(np.float32)
+        share *= np.clip(np.minimum(place, length - place) * float(size / frame.side) + 0.5, 0, 1)
+    return share
 
 
 def person_mask(photo: np.ndarray, frame: Frame, size: int) -> np.ndarray:

@@ -48,11 +48,12 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
     """Of the head with the vertices `shape`, which `placement` puts in a checked photograph."""
     frame = frame_of(placement)
     head = head_maps(shape, upright(placement.rotation, frame))
-    picture, inside = cut_bytes(photo, frame, FINE), in_photo(photo.shape, frame, SIZE)
-    light = to_light(picture)
+    picture, covered = cut_bytes(photo, frame, FINE, None), in_photo(photo.shape, frame, FINE)
+    light = to_light(cv2.multiply(picture, three_channels(covered), dtype=cv2.CV_8U))
+    inside = resize(covered, small := (SIZE, SIZE))
     maps, lamps = _ask_network(light, inside, person_mask(photo, frame, COARSE), head)
 
-    matte, small = matte_of(maps[3], picture, resize(inside, maps[3].shape)), (SIZE, SIZE)
+    matte = matte_of(maps[3], picture, covered)
     relief = probability(resize(maps[4], small)) * resize(matte, small)
     seen = (relief + 1e-3) * inside + 1e-9
     gain = np.exp(np.clip(cv2.merge(list(maps[:3])), -4, 4))

@@ -4,14 +4,15 @@ import cv2
 import numpy as np
 
 from ...core.filters import blur
-from ...core.smoothing import ramp, three_channels
+from ...core.smoothing import ramp, spread, three_channels
 from ...shading.lighting import LUMA
 from .head_maps import CM, FINE, SIDE, HeadMaps
 
-OUTLINE = (0.45, 0.85)  # the network's probabilities between which the wall gives way to the person
-CORNERS = 0.6  # centimetres from the wall, within which a pixel of its colour is the wall
-_SURE = 5  # the network's logit from which a pixel is the person, whatever its colour
-_WALL_LIKE = (7, 3)  # distances in 8-bit levels, from surely another colour to the same
+OUTLINE = (0.3, 0.7)  # the network's probabilities between which the wall gives way to the person
+ALIKE = 3.5  # 8-bit levels, within which colour cannot tell the person from the wall
+_AROUND = 0.4  # centimetres over which the two colours are taken
+_NEAR = 0.04  # of the pixels there, if they are wall, make a pixel near the outline
+_MIXED = (0.3, 0.8)  # of the way from the wall's colour to the person's: from none of them to all
 HUE_PULL = 0.9  # of the way from a fully lifted shadow's hue to the lit skin's
 _TINT_COST = 0.003  # keeps a lamp that hardly shows white
 
@@ -21,18 +22,22 @@ def probability(logits: np.ndarray) -> np.ndarray:
 
 
 def matte_of(logits: np.ndarray, picture: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """The network rounds the outline's corners. There, what has just the wall's colour is wall."""
-    matte = ramp(probability(logits), *OUTLINE) * (inside > 0)
-    on_rim = np.uint8(inside < 0.99)  # mixed with the black beyond the photograph
-    picture = cv2.copyTo(cv2.dilate(picture, np.ones((7, 7))), on_rim, picture.copy())
-    wall, reach = np.uint8(matte == 0) & ~on_rim, (2 * round(CORNERS * FINE / SIDE) + 1,) * 2
-    count = cv2.boxFilter(wall, cv2.CV_32F, reach)
-    near = np.flatnonzero((count > 0.02) & (matte > 0) & (logits < _SURE))
-    sums = cv2.boxFilter(cv2.bitwise_and(picture, picture, mask=wall), cv2.CV_32F, reach)
-    gaps = picture.reshape(-1, 3)[near] - sums.reshape(-1, 3)[near] / count.reshape(-1, 1)[near]
-    alike = np.zeros(matte.size, np.float32)
-    alike[near] = ramp(np.linalg.norm(gaps, axis=1), *_WALL_LIKE)
-    return matte * (1 - alike.reshape(matte.shape))
+    """The network's outline is smooth. Near it, what has the wall's colour is the wall.
+
+    Where the wall is busy, or looks like the person, the network's word stands.
+    """
+    matte, colours = ramp(probability(logits), *OUTLINE) * (inside > 0), picture.astype(np.float32)
+    is_wall, sigma = (matte == 0) * inside, _AROUND * FINE / SIDE
+    nearness = ramp(blur(is_wall, sigma), 0, _NEAR)
+    near = np.flatnonzero(matte * nearness > 0)
+    wall, person = (spread(colours, one, sigma) for one in (is_wall, (matte == 1) * inside))
+    own, whole = (
+        cv2.transform(np.square(one - wall), np.ones((1, 3))) for one in (colours, person)
+    )
+    doubt = spread(own, is_wall, sigma).flat[near] + ALIKE**2
+    share = np.sqrt((own.flat[near] + doubt) / (whole.flat[near] + doubt))
+    matte.flat[near] *= 1 - nearness.flat[near] * (1 - ramp(share, *_MIXED))
+    return matte
 
 
 def toward_lit_skin(
