@@ -49,8 +49,20 @@ def test_the_shipped_network_reads_the_pictures_labels(studio):
         assert np.median(angle_between(read, pictures["direction"])) < 12
 
 
+def test_training_goes_on_from_the_shipped_network(studio, tmp_path):
+    pictures = studio.pictures(1)
+    shipped = network.predict(pictures["picture"], pictures["guides"])
+    trained = learning.learn(studio, 1e-6, tmp_path / "checkpoint.pt", batch=1)
+    with torch.no_grad():
+        before, after = (learning.answers(one, pictures) for one in (unet.load(), trained))
+    for ours, theirs in zip(before, shipped):
+        assert np.allclose(ours, theirs, atol=2e-3)
+    assert 0 < (after[0] - before[0])[:, :3].abs().mean() < 0.01
+
+
 def test_a_trained_network_is_exported_unchanged(studio, tmp_path, monkeypatch):
-    trained = learning.learn(studio, 1e-6, tmp_path / "checkpoint.pt", batch=2, rate=0.1)
+    monkeypatch.setattr(learning, "_RATE_AFRESH", 1)
+    trained = learning.learn(studio, 1e-6, tmp_path / "checkpoint.pt", batch=2, afresh=True)
     unet.export(trained, tmp_path / "own.onnx.xz")
     monkeypatch.setattr(network, "WEIGHTS", tmp_path / "own.onnx.xz")
     monkeypatch.setattr(network, "_idle", type(network._idle)())

@@ -42,11 +42,12 @@ def photographed(scene: dict[str, Tensor], dice: Dice) -> dict[str, Tensor]:
     """
     pair = _graded(scene, is_colour := 1 - dice.chance(_GREY), dice)
     softness = dice.chance(0.55) * dice.uniform(-0.7, 1)  # below 0 it sharpens
-    lit, even = (image.lerp(blurred(image, 0.1), softness).clamp(min=0) for image in pair)
+    roots = (image.sqrt() for image in pair)  # as an editor does, in tones
+    lit, even = (root.lerp(blurred(root, 0.1), softness).clamp(min=0) ** 2 for root in roots)
     lit = lit.clamp(max=tones.WHITE)
     most = _MOST_GAIN + (_MOST_ON_THE_FACE - _MOST_GAIN) * scene["relief"]
-    within_reach = (most * (brightness(lit) + tones.BLACK) / (brightness(even) + 1e-6)).clamp(max=1)
-    target = (even * within_reach).clamp(max=tones.WHITE)
+    reach = most * (brightness(lit) + tones.BLACK * scene["relief"])  # black hair stays black
+    target = (even * (reach / (brightness(even) + 1e-6)).clamp(max=1)).clamp(max=tones.WHITE)
     blotches = is_colour * dice.uniform(0, 1) ** 2 * 0.012 * dice.noise(40, FINE, 3)  # as JPEG's
     clean = (lit + 2 * (lit + 1e-3).sqrt() * (blotches - brightness(blotches))).clamp(
         0, tones.WHITE

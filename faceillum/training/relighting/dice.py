@@ -68,8 +68,11 @@ def sampled(images: Tensor, at: Tensor, mode: str = "bilinear") -> Tensor:
 
 
 def resized(images: Tensor, size: int) -> Tensor:
+    """Smaller by halves, each the mean of four pixels, or larger by any factor."""
+    if size == images.shape[-1]:
+        return images
     if size < images.shape[-1]:
-        return functional.avg_pool2d(images, images.shape[-1] // size)
+        return resized(functional.interpolate(images, images.shape[-1] // 2, mode="bilinear"), size)
     return functional.interpolate(images, size, mode="bilinear")
 
 
@@ -78,10 +81,20 @@ def blurred(images: Tensor, centimetres: float) -> Tensor:
     size = small = images.shape[-1]
     while centimetres * small / SIDE > 1.8 and small % 2 == 0:
         small //= 2
-    shrunk = resized(images, small) if small < size else images
-    for _ in range(2):
-        shrunk = functional.avg_pool2d(shrunk, 3, 1, 1, count_include_pad=False)
-    return resized(shrunk, size) if small < size else shrunk
+    shrunk = functional.pad(resized(images, small), (2, 2, 2, 2), "replicate")
+    for axis in (2, 2, 3, 3):
+        first, second, third = (shrunk.narrow(axis, k, shrunk.shape[axis] - 2) for k in range(3))
+        shrunk = first + second + third
+    return resized(shrunk / 81, size)
+
+
+def length(vectors: Tensor) -> Tensor:
+    """Across the channels, where PyTorch's `norm` is very slow on a CPU."""
+    return ((vectors * vectors).sum(1, True) + 1e-20).sqrt()
+
+
+def unit(vectors: Tensor) -> Tensor:
+    return vectors / length(vectors)
 
 
 def step(values: Tensor) -> Tensor:
@@ -101,4 +114,4 @@ def slopes(height: Tensor) -> Tensor:
 
 
 def normals_of(height: Tensor) -> Tensor:
-    return functional.normalize(torch.cat([slopes(height), torch.ones_like(height)], 1), dim=1)
+    return unit(torch.cat([slopes(height), torch.ones_like(height)], 1))

@@ -20,10 +20,11 @@ from .dice import (
     sampled,
     slopes,
     step,
+    unit,
 )
 from .models import SHAPES
 
-_HANDS, _MASKS, _DARKENED = 0.18, 0.04, 0.3  # of the pictures
+_HANDS, _MASKS, _DARKENED = 0.15, 0.03, 0.35  # of the pictures
 
 
 def dressed(sitters: Batch, dice: Dice) -> Batch:
@@ -42,6 +43,7 @@ def dressed(sitters: Batch, dice: Dice) -> Batch:
 
     melanin = dice.chance(_DARKENED) * dice.uniform(0, 1.6)
     even = _recoloured(even, melanin, skin, face, features, sitters["nose"], dice)
+    even = _own_sheen(even, melanin, unit(normals), skin, sitters["own_light"], dice)
     tone = mean_on(even, resized(face * skin, FINE) + 1e-6)
 
     hand, cloth = (
@@ -66,7 +68,7 @@ def dressed(sitters: Batch, dice: Dice) -> Batch:
     return {
         "even": even,
         "matte": matte,
-        "normals": functional.normalize(normals, dim=1),
+        "normals": unit(normals),
         "height": height,
         "openness": torch.maximum(openness, covered),
         "unshadowed": torch.maximum(sitters["unshadowed"][each, shape] / 255, covered),
@@ -79,6 +81,18 @@ def dressed(sitters: Batch, dice: Dice) -> Batch:
         "tone": tone,
         "gloss": dice.log_uniform(0.03, 0.4) * brightness(tone) * (0.7 * melanin).exp(),
     }
+
+
+def _own_sheen(
+    even: Tensor, melanin: Tensor, normals: Tensor, skin: Tensor, light: Tensor, dice: Dice
+) -> Tensor:
+    """Even light is not flat: the jaw and temples fall off, and dark skin shows its highlights."""
+    facing = blurred((normals * light).sum(1, True).clamp(min=0), 0.3)
+    falling = dice.chance(0.5) * dice.uniform(-0.2, 0.7) * blurred(skin, 0.6) * (1 - facing)
+    shine = skin * facing ** dice.log_uniform(8, 40) * (0.4 * dice.noise(12, SIZE)).exp()
+    level = mean_on(brightness(resized(even, SIZE)), skin + 1e-6)
+    shine = shine * level * dice.uniform(0, 0.45) * (melanin.exp() - 1).clamp(max=2)
+    return even * resized((-falling).exp(), FINE) + resized(shine, FINE)
 
 
 def _recoloured(

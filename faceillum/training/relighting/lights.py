@@ -30,6 +30,8 @@ def random_key(dice: Dice, strength: Tensor) -> Key:
     azimuth = widest * dice.uniform(-1, 1)
     level = dice.chance(0.3)
     elevation = torch.lerp(dice.uniform(-0.6, 1.3), 0.1 + dice.normal(0.25), level)
+    nearer = 1 - 0.55 * dice.chance(0.2)  # mild light is the hardest to tell from none
+    azimuth, elevation = nearer * azimuth, nearer * elevation
     across = elevation.cos()
     direction = torch.cat([across * azimuth.sin(), elevation.sin(), across * azimuth.cos()], 1)
     colour = dice.tint(0.1, 0.02) * (dice.chance(0.05) * dice.normal(0.5, 3)).exp()
@@ -52,10 +54,11 @@ def object_shadow(dice: Dice, height: Tensor, key: Key) -> Tensor:
     slant = key.direction[:, :2] / key.direction[:, 2:].clamp(min=0.45)
     at = places(FINE, dice.device) - resized(height.clamp(min=-12), FINE) * slant
     turn = dice.uniform(0, 6.3)
-    along = at[:, :1] * turn.cos() + at[:, 1:] * turn.sin() + dice.normal(4)
+    along = at[:, :1] * turn.cos() + at[:, 1:] * turn.sin() + dice.normal(3)
     wavy = (
         dice.noise(5, FINE) * dice.uniform(0, 2) + dice.noise(16, FINE) * dice.uniform(0, 0.6) ** 2
     )
+    wavy = wavy * dice.chance(0.7)
     period = dice.log_uniform(0.4, 3)
     slats = period * (torch.sin((along + wavy) / period) + dice.uniform(-0.6, 0.7))
     coarse, fine = dice.noise(12, FINE), dice.noise(32, FINE)
@@ -65,7 +68,7 @@ def object_shadow(dice: Dice, height: Tensor, key: Key) -> Tensor:
     clear = torch.where(kind > 0.8, slats, clear)
     bar = (along + wavy).abs() - dice.uniform(0.5, 3.5)
     clear = torch.where((kind - 0.47).abs() < 0.07, bar, clear)
-    edge = dice.log_uniform(0.08, 1.5) * (0.4 * dice.noise(4, FINE)).exp()
+    edge = dice.log_uniform(0.06, 1.4) * (0.4 * dice.noise(4, FINE)).exp()
     return 1 - dice.uniform(0.7, 1.3).clamp(max=1) * step(-clear / edge)
 
 

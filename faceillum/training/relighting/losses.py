@@ -1,5 +1,7 @@
 """What the network is asked to match."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -7,13 +9,14 @@ from torch.nn import functional
 from ...portraits.relighting import network
 from ...portraits.relighting.tones import BLACK
 from . import camera, lights
-from .dice import Batch, mean_on
+from .dice import Batch, blurred, mean_on, resized
 
 WEIGHTS = {
     "tones": 1,
     "edges": 1,
     "colour": 2,
-    "matte": 0.6,
+    "lines": 0.5,
+    "matte": 0.9,
     "relief": 0.1,
     "direction": 0.35,
     "share": 0.12,
@@ -34,14 +37,16 @@ def losses(pictures: Batch, maps: Tensor, lamps: Tensor) -> Tensor:
     target = camera.to_tones(pictures["target"])
     level = mean_on(target.mean(1, True), face + 1e-6) + 0.1
     weights = inside * (0.05 + 0.2 * matte + face) * (5 * has_target[:, None, None, None] / level)
-    error = evened(pictures, maps) - target
+    # The matte keeps the gain off the wall, so it may be careless there, and bold on the person.
+    error = (evened(pictures, maps) - target) * (0.1 + 0.9 * matte**2)
     found = {
-        "tones": (error.abs() * weights).mean(),
-        "colour": ((error - error.mean(1, True)).abs() * weights).mean(),
-        "edges": torch.stack([_edges(error, weights, shrink) for shrink in (1, 2, 4, 8, 16)]).sum(),
+        "tones": _mean_size(error, weights),
+        "colour": _mean_size(error - error.mean(1, True), weights),
+        "edges": _steps(error, weights, 5, _mean_size),
+        "lines": _steps(error, weights, 2, _root_mean_square),
     }
     entropy = functional.binary_cross_entropy_with_logits
-    near = functional.avg_pool2d(matte, 9, 1, 4)
+    near = blurred(matte, 0.3)
     sure = inside * pictures["matte_known"] * (1 + 12 * near * (1 - near))  # most at the outline
     found["matte"] = entropy(maps[:, 3:4], matte, sure)
     found["relief"] = entropy(maps[:, 4:], pictures["relief"], inside)
@@ -58,9 +63,23 @@ def losses(pictures: Batch, maps: Tensor, lamps: Tensor) -> Tensor:
     return torch.stack([found[name] for name in WEIGHTS])
 
 
-def _edges(error: Tensor, weights: Tensor, shrink: int) -> Tensor:
-    """The error's steps from pixel to pixel, at one scale. A shadow's leftover edge is those."""
-    if shrink > 1:
-        error, weights = (functional.avg_pool2d(one, shrink) for one in (error, weights))
-    across = (error.diff(dim=3).abs() * weights[..., 1:]).mean()
-    return across + (error.diff(dim=2).abs() * weights[..., 1:, :]).mean()
+def _mean_size(values: Tensor, weights: Tensor) -> Tensor:
+    return (values.abs() * weights).mean()
+
+
+def _root_mean_square(values: Tensor, weights: Tensor) -> Tensor:
+    """Of each picture. A shadow's leftover edge is a few large steps, which a mean would miss."""
+    squares = (values * values * weights).mean((1, 2, 3))
+    return (squares * weights.mean((1, 2, 3)) + 1e-6).sqrt().mean()
+
+
+def _steps(
+    image: Tensor, weights: Tensor, scales: int, size_of: Callable[[Tensor, Tensor], Tensor]
+) -> Tensor:
+    """The size of the steps from pixel to pixel, summed over this many scales."""
+    both = size_of(image.diff(dim=3), weights[..., 1:])
+    both = both + size_of(image.diff(dim=2), weights[..., 1:, :])
+    if scales == 1:
+        return both
+    half = image.shape[-1] // 2
+    return both + _steps(resized(image, half), resized(weights, half), scales - 1, size_of)

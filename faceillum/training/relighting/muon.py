@@ -1,6 +1,6 @@
 """Jordan and others' Muon optimiser for the large filters, and AdamW for the other weights.
 
-PyTorch's own Muon takes neither filters nor a rate that can change inside a CUDA graph.
+PyTorch's own Muon takes matrices only, not filters.
 """
 
 import torch
@@ -17,7 +17,7 @@ class Muon:
         self.filters = [one for one in network.parameters() if one.numel() > _LARGE]
         self.momenta = [torch.zeros_like(one) for one in self.filters]
         others = [one for one in network.parameters() if one.numel() <= _LARGE]
-        self.adam = torch.optim.AdamW(others, rate, (0.9, 0.98), capturable=rate.is_cuda)
+        self.adam = torch.optim.AdamW(others, rate, (0.9, 0.98))
 
     @torch.no_grad()
     def step(self) -> None:

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from ...portraits.relighting.head_maps import FINE, SIZE
-from .dice import Dice, blurred, constant, places, resized, sampled, step
+from .dice import Dice, blurred, constant, length, places, resized, sampled, step
 
 
 class Prop(NamedTuple):
@@ -23,12 +24,12 @@ def _any_colour(dice: Dice) -> Tensor:
 
 
 def _rod(
-    start: Tensor, turn: Tensor, length: Tensor | float, radius: Tensor
+    start: Tensor, turn: Tensor, reach: Tensor | float, radius: Tensor
 ) -> tuple[Tensor, Tensor]:
     """How far inside a rod with round ends each place lies, and how high the rod stands there."""
     axis, offset = torch.cat([turn.sin(), turn.cos()], 1), places(SIZE, turn.device) - start
-    along = ((offset * axis).sum(1, True) / length).clamp(0, 1) * length
-    distance = (offset - along * axis).norm(dim=1, keepdim=True)
+    along = ((offset * axis).sum(1, True) / reach).clamp(0, 1) * reach
+    distance = length(offset - along * axis)
     return radius - distance, (radius**2 - distance**2).clamp(min=0).sqrt() * (1.5 / radius).clamp(
         max=1
     )
@@ -47,9 +48,9 @@ def hand_or_thing(dice: Dice, tone: Tensor) -> Prop:
     fanned, straight = dice.uniform(0, 0.25), dice.uniform(0.4, 1.3).clamp(max=1)
     for finger in (-1.5, -0.5, 0.5, 1.5, 2.3):
         knuckle = middle + 1.75 * finger * size * torch.cat([turn.cos(), -turn.sin()], 1) * 0.9
-        length = size * straight * (13 - 1.2 * finger**2 + dice.normal(0.8))
+        reach = size * straight * (13 - 1.2 * finger**2 + dice.normal(0.8))
         radius = 0.95 * size * is_hand - (1 - is_hand)
-        rods.append(_rod(knuckle, turn + finger * fanned + dice.normal(0.04), length, radius))
+        rods.append(_rod(knuckle, turn + finger * fanned + dice.normal(0.04), reach, radius))
     depth = torch.stack([depth for depth, _ in rods]).amax(0)
     height = torch.stack([height * (depth > 0) for depth, height in rods]).amax(0)
     colour = torch.lerp(
@@ -76,17 +77,24 @@ def cloth_mask(dice: Dice, face: Tensor, height: Tensor, nose: Tensor) -> Prop:
 
 def wall(dice: Dice, tone: Tensor, others: Tensor) -> Tensor:
     """Plain, skin-coloured or patched, or an enlarged corner of the `others`' photographs."""
-    skin_like = tone * dice.tint(0.05, 0.04) * dice.normal(0.35).exp()
-    plain = torch.lerp(_any_colour(dice), skin_like, dice.chance(0.4))
-    plain = (
-        plain
-        * (dice.uniform(0, 0.5) ** 2 * dice.noise(3, FINE, 3) + 0.02 * dice.noise(60, FINE)).exp()
-    )
+    skin_like = tone * (dice.tint(0.07, 0.05) * dice.normal(0.5).exp()) ** dice.uniform(0, 1)
+    plain = torch.lerp(_any_colour(dice), skin_like, dice.chance(0.5))
+    mottled = dice.uniform(0, 0.5) ** 2 * (dice.noise(3, FINE, 3) + 0.2 * dice.noise(60, FINE))
+    plain = plain * mottled.exp()
     patches = dice.chance(0.3) * step(dice.log_uniform(1, 30) * dice.noise(7, FINE))
     corner = constant((1.0, 0.0), dice.device) * (28 * dice.chance(0.5) - 14) + dice.normal(1, 2)
     at = dice.uniform(0.15, 0.35) * places(FINE, dice.device).flip(1) + corner
     busy = sampled(others, at + dice.noise(6, FINE, 2) * constant((0.5, 4.0), dice.device))
     return torch.lerp(torch.lerp(plain, _any_colour(dice), patches), busy, dice.chance(0.35))
+
+
+def shadow_behind(dice: Dice, matte: Tensor) -> Tensor:
+    """What multiplies a wall where the sitter's shadow falls on it, or it has folds and corners."""
+    beside = sampled(resized(matte, SIZE), places(SIZE, dice.device) + dice.normal(4, 2))
+    cast = torch.lerp(blurred(beside, 0.4), blurred(beside, 2), dice.uniform(0, 1))
+    folds = functional.interpolate(dice.normal(1, 1, 9)[:, :, :2], SIZE, mode="bicubic")
+    darker = dice.chance(0.4) * dice.uniform(0.2, 2) * cast + dice.uniform(0, 0.9) ** 2 * folds
+    return resized((-darker).exp(), FINE)
 
 
 def neighbour(dice: Dice, others: Tensor, mattes: Tensor) -> tuple[Tensor, Tensor]:

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from ...portraits.relighting.first_guess import LAMPS
 from ...portraits.relighting.head_maps import COARSE, FINE, SIZE
@@ -19,12 +18,13 @@ from .dice import (
     resized,
     sampled,
     step,
+    unit,
 )
 from .dressing import dressed
 from .lights import Key
 
-_AS_THEY_ARE = 0.07  # of the pictures are in soft frontal light already
-_OBJECT_SHADOWS, _NEW_WALLS, _NEIGHBOURS = 0.35, 0.6, 0.25
+_AS_THEY_ARE = 0.08  # of the pictures are in soft frontal light already
+_OBJECT_SHADOWS, _NEW_WALLS, _NEIGHBOURS = 0.5, 0.65, 0.25
 
 
 def rendered(sitters: Batch, rooms: Tensor, dice: Dice) -> Batch:
@@ -58,7 +58,7 @@ def flashed(sitters: Batch, dice: Dice) -> Batch:
     inside, likely, _, relief, face, _, _ = (sitters["labels"] / 255).split(1, 1)
     each = torch.arange(dice.count, device=dice.device)
     evenly = 1 / (12 * (lamps @ lamps.mT - 1)).exp().sum(2, True)
-    brightest = functional.normalize(dice.normal(1, 3).flatten(1), dim=1)[..., None]
+    brightest = unit(dice.normal(1, 3).flatten(1))[..., None]
     room = evenly * (dice.uniform(0, 2.5)[:, 0] * (lamps @ brightest)).exp()
     room = room * dice.tint(0.1, 0.02).flatten(1)[:, None] / room.sum(1, True)
     room = room * (dice.log_uniform(0.03, 2.5) * dice.chance(0.7))[:, 0]
@@ -96,7 +96,7 @@ def flashed(sitters: Batch, dice: Dice) -> Batch:
 
 def as_they_sat(sitters: Batch, dice: Dice) -> Batch:
     """Photographs of which only the light's direction is known, before other walls."""
-    inside, likely, skin, relief, face, _, far = resized(sitters["labels"] / 255, FINE).split(1, 1)
+    inside, likely, _, relief, face, _, far = resized(sitters["labels"] / 255, FINE).split(1, 1)
     photo, matte = to_light(sitters["photo"]), sitters["matte"] / 255
     direction = sitters["own_light"].flatten(1)
     scene = {
@@ -107,7 +107,6 @@ def as_they_sat(sitters: Batch, dice: Dice) -> Batch:
         "inside": inside,
         "likely": likely,
         "far": far,
-        "tone": mean_on(photo, face * skin + 1e-6),
         "direction": direction,
         "share": torch.full_like(direction[:, 0], 0.3),
         "ball": lights.ball(direction[:, None], 0 * direction[:, None], 0 * direction),
@@ -147,7 +146,7 @@ def _light(
     rays = (lamps @ resized(normals, SIZE).flatten(2)).clamp(min=0) * scene["unshadowed"].flatten(2)
     soft = (room.mT @ rays).unflatten(2, (SIZE, SIZE))
     shading = resized(torch.lerp(soft, blurred(soft, 0.25), 0.7) + fill * scene["openness"], FINE)
-    pores = functional.normalize(normals + dice.uniform(0, 0.06) * dice.noise(SIZE, FINE, 3), dim=1)
+    pores = unit(normals + dice.uniform(0, 0.06) * dice.noise(SIZE, FINE, 3))
     roughness, shine, keys = dice.uniform(0.2, 0.5), torch.zeros_like(shading), []
     for strength, blocked in zip(strengths, (_OBJECT_SHADOWS, 0)):
         key = lights.random_key(dice, strength)
@@ -159,6 +158,8 @@ def _light(
             passing = torch.lerp(
                 passing, lights.object_shadow(dice, height, key), dice.chance(blocked)
             )
+            near = dice.chance(0.5) * dice.uniform(0.4, 0.9)  # it hides some of the room too
+            shading = shading * torch.lerp(torch.ones_like(passing), passing, near)
         shading = shading + key.colour * direct * passing
         shine = (
             shine
@@ -185,7 +186,9 @@ def _light(
 def _placed(scene: Batch, lit: Tensor, dice: Dice) -> Batch:
     """The pair before its own background, or cut out and put before another, beside somebody."""
     even, matte, new = scene["even"], scene["matte"], dice.chance(_NEW_WALLS)
-    behind = props.wall(dice, scene["tone"], lit.roll(1, 0))
+    behind = props.wall(
+        dice, mean_on(lit, scene["face"] + 1e-6), lit.roll(1, 0)
+    ) * props.shadow_behind(dice, matte)
     other, other_matte = props.neighbour(dice, lit.roll(2, 0), (matte * scene["inside"]).roll(2, 0))
     other_matte = other_matte * dice.chance(_NEIGHBOURS)
     behind = torch.lerp(lit, torch.lerp(behind, other, other_matte), new)
@@ -198,7 +201,7 @@ def _placed(scene: Batch, lit: Tensor, dice: Dice) -> Batch:
     )
     loose = step((everybody - dice.uniform(0.2, 0.55)) / 0.3)
     loose = torch.lerp(
-        loose, dice.chance(0.5), dice.chance(0.1) * step(2 * dice.noise(4, COARSE) - 1)
+        loose, dice.chance(0.65), dice.chance(0.25) * step(2 * dice.noise(4, COARSE) - 0.5)
     )
 
     outline = blurred(matte, 0.5)

@@ -8,14 +8,15 @@ import torch
 from ...core.parallel import each
 from ...portraits.relighting import network
 from ...portraits.relighting.head_maps import COARSE, FINE
+from ...portraits.relighting.tones import BLACK
 from . import camera, scenes
 from .dice import Batch, Dice, places, resized, sampled
 from .models import model_of
 from .sitters import Sitter
 
 _REAL = {
-    "Yale": 0.08,
-    "Pointing04": 0.025,
+    "Yale": 0.11,
+    "Pointing04": 0.03,
 }  # the shares of the pictures whose light is not rendered
 _SHARP = (
     "London",
@@ -47,9 +48,8 @@ class Studio:
 
         `known` (N, 3) says whether each has a target, a direction, and a ball with its share.
         """
-        counts = {
-            kind: round(share * count) for kind, share in _REAL.items() if kind in self.stocks
-        }
+        odd = Dice(1, self.generator).uniform(0, 1).item()  # so a small batch gets its share too
+        counts = {kind: int(_REAL[kind] * count + odd) for kind in self.stocks if kind}
         counts = {"": count - sum(counts.values())} | counts
         parts = [self._scenes(kind, some) for kind, some in counts.items() if some]
         names = ["lit", "even", "likely", *_MAPS, *_LIGHT, *network.CoarseHead._fields]
@@ -69,9 +69,11 @@ class Studio:
         # Stretched a little, a few hundred sitters are harder to learn by heart.
         stretch = (dice.chance(0.7) * (dice.normal(0.04, 2) + dice.normal(0.04))).exp()
         made = {"guides": sampled(guides, stretch * places(COARSE, dice.device))}
-        for name in ("picture", "clean", "target", *_MAPS):
-            mode = "bilinear" if name in _MAPS else "bicubic"
-            made[name] = sampled(scene[name], stretch * places(FINE, dice.device), mode)
+        at = stretch * places(FINE, dice.device)
+        made |= {name: sampled(scene[name], at) for name in _MAPS}
+        made["picture"] = sampled(scene["picture"], at, "bicubic")
+        for name in ("clean", "target"):  # as logarithms too, or a hard edge would not match
+            made[name] = sampled((scene[name] + BLACK).log(), at, "bicubic").exp() - BLACK
         return made | {name: scene[name] for name in _LIGHT}
 
     def _scenes(self, kind: str, count: int) -> Batch:

@@ -1,19 +1,22 @@
-"""The network behind `decompose`, in PyTorch, and its export for OpenCV."""
+"""The network behind `decompose`, in PyTorch, and its way to and from OpenCV's file."""
 
 import io
 import lzma
 import warnings
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from ...portraits.relighting.head_maps import COARSE, FINE
-from ...portraits.relighting.network import GUIDES, INPUTS, LAMPS, OUTPUTS
+from ...portraits.relighting.network import GUIDES, INPUTS, LAMPS, OUTPUTS, WEIGHTS
 
 _WIDTHS = (24, 32, 64, 96, 128, 160)  # channels, from half the picture's size down to 5 pixels
 _SUMMARY = 256  # numbers that describe the whole picture
+_FILTER_SIZE = 0.1  # the RMS of a trained filter before a norm, which suits the optimiser's steps
 _LEVELS = 128  # on each side of zero, to which an exported filter's weights are rounded
 
 
@@ -82,18 +85,49 @@ class UNet(nn.Module):
         ).flatten(1)
 
 
+def _example() -> tuple[Tensor, Tensor]:
+    return torch.zeros(1, 3, FINE, FINE), torch.zeros(1, GUIDES, COARSE, COARSE)
+
+
+def load(path: Path = WEIGHTS) -> UNet:
+    """An exported network, by default the shipped one. Its norms are fixed: keep it in `eval`."""
+    import onnx
+
+    graph = onnx.load_from_string(lzma.decompress(path.read_bytes())).graph
+    stored = {one.name: torch.tensor(onnx.numpy_helper.to_array(one)) for one in graph.initializer}
+    nodes = iter(node for node in graph.node if node.op_type == "Conv")
+    network = UNet().eval()
+    following = dict(pairwise(network.modules()))
+
+    def fill(convolution: Any, _: Any) -> None:
+        weights, bias = (stored[name] for name in next(nodes).input[1:])
+        if convolution.bias is None:  # the export folded its norm into it
+            norm, size = following[convolution], weights.square().mean((1, 2, 3)).sqrt() + 1e-12
+            norm.load_state_dict(
+                {"weight": size / _FILTER_SIZE * (1 + norm.eps) ** 0.5, "bias": bias}, strict=False
+            )
+            convolution.weight.copy_(weights * _FILTER_SIZE / size[:, None, None, None])
+        else:
+            convolution.load_state_dict({"weight": weights, "bias": bias})
+
+    convolutions = [one for one in network.modules() if isinstance(one, nn.Conv2d)]
+    hooks = [one.register_forward_pre_hook(fill) for one in convolutions]
+    with torch.no_grad():
+        network(*_example())  # which meets them in the file's order
+    for hook in hooks:
+        hook.remove()
+    return network
+
+
 def export(network: UNet, path: Path) -> None:
     """Write compressed ONNX, with each filter rounded to about eight bits so that it packs well."""
     import onnx
 
-    file, examples = (
-        io.BytesIO(),
-        (torch.zeros(1, 3, FINE, FINE), torch.zeros(1, GUIDES, COARSE, COARSE)),
-    )
+    file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # the newer exporter needs more packages
         torch.onnx.export(
             network.eval(),
-            examples,
+            _example(),
             file,  # type: ignore[arg-type]
             input_names=INPUTS,
             output_names=OUTPUTS,
