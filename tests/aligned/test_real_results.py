@@ -58,5 +58,5 @@ def test_normalising(real_data, tmp_path):
     ours = pd.read_csv(tmp_path / "tables/normalising_comparison.csv", index_col=0).loc[
         "Compensator"
     ]
-    assert (ours.filter(like="SSIM") >= [0.59, 0.515, 0.48]).all()
+    assert (ours.filter(like="SSIM") >= [0.595, 0.525, 0.5]).all()
     assert ours["errors"] <= 58 and ours["errors, gallery untreated"] <= 85
