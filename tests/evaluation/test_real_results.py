@@ -16,7 +16,7 @@ def test_the_audit_predicts_real_lamps(real_data, tmp_path):
     main(["run", str(notebook), *options])
     scores = pd.read_csv(tmp_path / "tables/audit_prediction.csv", index_col=[0, 1])
     assert (scores["correlation"] >= [0.985, 0.985, 0.965, 0.975]).all()
-    assert (scores["error (%)"] <= [3.3, 11.6, 7.6, 21]).all()
+    assert (scores["error (%)"] <= [3.3, 11.6, 7.2, 19]).all()
 
 
 def test_training_with_random_light_helps(benchmark_tables):

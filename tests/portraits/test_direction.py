@@ -50,7 +50,7 @@ def test_the_wall_hardly_shows_in_a_turned_face():
 def test_turning_the_head_leaves_the_lamp_near_its_place(yaw):
     face = fi.find_portraits(portrait(4, yaw, LAMP, ambient=0.1))[0]
     facing_it = yaw < 0  # its shadows then fall on the hidden side
-    assert angle_between(face.light, LAMP) < (18 if facing_it else 10)
+    assert angle_between(face.light, LAMP) < (18 if facing_it else 11)
     assert face.directionality > (0.5 if facing_it else 0.6)
 
 

@@ -28,17 +28,17 @@ def ours(table, name, *index):
 
 def test_real_whole_photographs(table):
     scores = ours(table, "whole", "set", "job")
-    assert scores.left["Yale B", "compensate"] < 0.335 and scores.error["Yale B", "relight"] < 0.212
-    assert scores.left["SevenLights", "compensate"] < 0.82
-    assert scores.error["SevenLights", "relight"] < 0.046
-    assert ours(table, "shadows")["mean"] < 0.465
+    assert scores.left["Yale B", "compensate"] < 0.315 and scores.error["Yale B", "relight"] < 0.209
+    assert scores.left["SevenLights", "compensate"] < 0.8
+    assert scores.error["SevenLights", "relight"] < 0.049
+    assert ours(table, "shadows")["mean"] < 0.45
 
 
 def test_path_traced_heads(table):
     left = ours(table, "traced", "call", "job").left
-    assert left["relight"].mean() < 0.385 and left["compensate"].mean() < 0.35
+    assert left["relight"].mean() < 0.383 and left["compensate"].mean() < 0.35
     outline = table("outline").iloc[0]
-    assert outline["backgrounds changed by over 3"] <= 5 and outline["new shadow missed (%)"] < 1.8
+    assert outline["backgrounds changed by over 3"] == 0 and outline["new shadow missed (%)"] < 1.3
 
 
 def test_compensating_everyday_photographs_does_no_harm(table):

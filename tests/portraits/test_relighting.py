@@ -227,3 +227,8 @@ def test_a_pickled_portrait_carries_no_caches(photo):
 def test_a_grey_photograph_gains_no_colour():
     grey = np.dstack([to_gray(portrait(1, light=LEFT, ambient=0.05))] * 3)
     assert np.ptp(fi.compensate(grey), axis=2).max() < 1e-3
+
+
+def test_a_shadow_that_is_pure_black_gets_no_fog():
+    crushed = np.maximum(portrait(2, light=fi.direction(70, 10), ambient=0) - 0.05, 0)
+    assert fi.compensate(crushed)[crushed.max(-1) == 0].mean() < 5 / 255

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from ...core.directions import direction
+from ...core.filters import blur
 from ...core.smoothing import ramp, three_channels
 from ...core.warps import resize
 from ...shading.lighting import LUMA, Lighting, as_lighting
@@ -17,15 +18,16 @@ from ...shading.poses import Placement, Pose
 from ..finding.frames import Frame
 from . import network
 from .cutting import cut_bytes, in_photo, person_mask
-from .head_maps import COARSE, FINE, SIDE, SIZE, HeadMaps, frame_of, head_maps, upright
+from .head_maps import CM, COARSE, FINE, SIDE, SIZE, HeadMaps, frame_of, head_maps, upright
 from .shading import Figure, shading_of
 from .tones import BLACK, to_light
 from .touches import matte_of, probability, tinted, toward_lit_skin
 
 SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
 TEETH = 0.7  # spared of any dimming: the model has none, and their white is no highlight
+EMPTY = (BLACK, 0)  # light over which a place comes to show nothing, so a lift would give only fog
 EDGE_FADE = 3.5  # centimetres over which a change fades out, where the person leaves the frame
-JITTER = 0.22  # stops that the network may find in even light, most on dark skin: no unevenness
+JITTER = 0.1  # stops that the network may find in even light, most on dark skin: no unevenness
 _GREY = 2  # levels between the channels, within which a picture has no colour and must gain none
 _SOFTNESS = 10  # degrees: of the estimated lamps, whose size is not estimated
 
@@ -41,7 +43,7 @@ class Decomposition(NamedTuple):
     matte: np.ndarray  # (FINE, FINE) the person's share of each pixel
     reach: np.ndarray  # (FINE, FINE) a weight: how much of a change of light is made there
     figure: Figure
-    unevenness: float  # the spread of `shading` over `frontal` on the face, in stops
+    unevenness: float  # the spread of `shading` over `frontal` on the face's front, in stops
 
 
 def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -> Decomposition:
@@ -61,14 +63,17 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
         gain = three_channels(gain @ LUMA)
     lift, evened = np.log(resize(gain, small) @ LUMA), resize((light + BLACK) * gain, small)
     tone = np.tensordot(head.bare * seen, evened) / np.vdot(head.bare, seen)
-    spared = three_channels(np.exp(-TEETH * head.mouth * np.minimum(lift, 0)))
+    empty = blur(ramp(resize(light, small) @ LUMA, *EMPTY) * (inside > 0.99), 0.6 * CM)
+    spared = TEETH * head.mouth * np.minimum(lift, 0) + empty * np.maximum(lift, 0)
+    spared = three_channels(np.exp(-spared))
     gain *= resize(spared * toward_lit_skin(evened, lift, head, seen), gain.shape)
     relief *= 1 - TEETH * head.mouth
     figure = Figure(head.surface, head.openness, relief, tone, frame.roll)
 
     frontal = shading_of(figure, SOFT_FRONTAL)
     shading = resize(frontal, light.shape) / gain
-    variance = np.cov(lift.ravel() / np.log(2), aweights=(head.face * seen).ravel(), ddof=0)
+    front = head.face * seen * head.surface.normals[..., 2] ** 4  # a rim is dark in any light
+    variance = np.cov(lift.ravel() / np.log(2), aweights=front.ravel(), ddof=0)
     stops = max(float(variance) - JITTER**2, 0) ** 0.5
     directions, colours, fill = (one[0] for one in network.read_lamps(np, lamps))
     strengths = np.vstack([colours, fill]) @ LUMA

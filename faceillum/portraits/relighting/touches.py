@@ -8,7 +8,7 @@ from ...core.smoothing import ramp, spread, three_channels
 from ...shading.lighting import LUMA
 from .head_maps import CM, FINE, SIDE, HeadMaps
 
-OUTLINE = (0.3, 0.7)  # the network's probabilities between which the wall gives way to the person
+OUTLINE = (0.2, 0.6)  # the network's probabilities between which the wall gives way to the person
 ALIKE = 3.5  # 8-bit levels, within which colour cannot tell the person from the wall
 _AROUND = 0.4  # centimetres over which the two colours are taken
 _NEAR = 0.04  # of the pixels there, if they are wall, make a pixel near the outline
