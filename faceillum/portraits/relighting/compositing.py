@@ -40,7 +40,7 @@ def paint(image: np.ndarray, parts: Decomposition, shading: np.ndarray, strength
     white, rounding = (np.iinfo(image.dtype).max, 0.5) if image.dtype.kind == "u" else (1, 0)
     if right <= left or bottom <= top:
         return
-    settings = *_tables(), *np.float32([white, rounding, ROLL_OFF, GRAIN])
+    settings = *_tables(), *map(np.float32, (white, rounding, ROLL_OFF, GRAIN))
     channels, rows = image[0, 0].size, image.reshape(len(image), -1)
     before = cv2.copyMakeBorder(image[top:bottom, left:right], 2, 2, 0, 0, cv2.BORDER_REFLECT_101)
     for start in range(top, bottom, _ROWS):

@@ -97,7 +97,7 @@ def load(path: Path = WEIGHTS) -> UNet:
     stored = {one.name: torch.tensor(onnx.numpy_helper.to_array(one)) for one in graph.initializer}
     nodes = iter(node for node in graph.node if node.op_type == "Conv")
     network = UNet().eval()
-    following = dict(pairwise(network.modules()))
+    following: dict[Any, Any] = dict(pairwise(network.modules()))
 
     def fill(convolution: Any, _: Any) -> None:
         weights, bias = (stored[name] for name in next(nodes).input[1:])
