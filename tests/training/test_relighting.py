@@ -43,8 +43,9 @@ def test_the_shipped_network_reads_the_pictures_labels(studio):
         inputs = zip(pictures["picture"].numpy(), pictures["guides"].numpy())
         answers = [network.predict(picture[None], guides[None]) for picture, guides in inputs]
         maps, lamps = (torch.tensor(np.concatenate(part)) for part in zip(*answers))
-        ours, nothing = (losses.losses(pictures, one, lamps) for one in (maps, 0 * maps))
-        assert ours[0] < 0.6 * nothing[0] and ours[-1] < 0.15
+        ours = losses.losses(pictures, maps, lamps)
+        blind = losses.losses(pictures, 0 * maps, lamps.roll(1, 0))
+        assert ours[0] < 0.5 * blind[0] and ours[-1] < 0.6 * blind[-1]
         read = network.main_light(torch, *network.read_lamps(torch, lamps))[0]
         assert np.median(angle_between(read, pictures["direction"])) < 12
 
