@@ -42,13 +42,14 @@ def paint(image: np.ndarray, parts: Decomposition, shading: np.ndarray, strength
         return
     settings = *_tables(), *map(np.float32, (white, rounding, ROLL_OFF, GRAIN))
     channels, rows = image[0, 0].size, image.reshape(len(image), -1)
-    before = cv2.copyMakeBorder(image[top:bottom, left:right], 2, 2, 0, 0, cv2.BORDER_REFLECT_101)
+    above = image[max(top - 2, 0) : top, left:right]  # two rows, as they were before any change
     for start in range(top, bottom, _ROWS):
         matrix = np.c_[to_frame[:, :2], apply(to_frame, np.array([left, start]))]
         size = right - left, min(_ROWS, bottom - start)
         strip = cv2.warpAffine(change, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-        around = before[start - top :][: len(strip) + 4].astype(np.float32, copy=False)
-        smooth = cv2.GaussianBlur(around, (5, 5), 0)[2:-2]
+        around = np.vstack([above, image[start : start + _ROWS + 2, left:right]], dtype=np.float32)
+        smooth = cv2.GaussianBlur(around, (5, 5), 0)[len(above) :][: len(strip)]
+        above = around[: len(above) + len(strip)][-2:]
         smooth, strip = (one.reshape(len(strip), -1) for one in (smooth, strip))
         _multiply(rows[start:], left * channels, smooth, strip, *settings)
 
