@@ -23,7 +23,7 @@ def test_light_on_aligned_faces(benchmark_tables):
 def test_light_on_whole_photographs(benchmark_tables):
     table = benchmark_tables("light")
     framed, rooms = table("framed").iloc[0], table("rooms")
-    assert framed["mean error"] <= 4.9 and framed.answered >= 0.98 * framed.photographs
+    assert framed["mean error"] <= 4.7 and framed.answered >= 0.98 * framed.photographs
     assert (rooms["behind the head (%)"] == 0).all()
     assert (table("turning")["from the sitting's mean"] <= 4.6).all()
     assert table("covered", index_col=0).degrees["mean"] <= 8.1
@@ -35,8 +35,8 @@ def test_light_on_whole_photographs(benchmark_tables):
 def test_light_on_path_traced_heads(benchmark_tables):
     pytest.importorskip("mitsuba")
     traced = benchmark_tables("light")("traced", index_col=0)
-    assert (traced["mean error"][[0, 30]] <= [5.8, 6.8]).all()
-    assert benchmark_tables("light")("probes")["drift at a yaw of 30"][0] <= 9.3
+    assert (traced["mean error"][[0, 30]] <= [5.6, 6.7]).all()
+    assert benchmark_tables("light")("probes")["drift at a yaw of 30"][0] <= 9
     assert (traced.answered >= 0.95 * traced.photographs).all()
 
 

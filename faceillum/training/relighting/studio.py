@@ -49,7 +49,10 @@ class Studio:
         `known` (N, 3) says whether each has a target, a direction, and a ball with its share.
         """
         odd = Dice(1, self.generator).uniform(0, 1).item()  # so a small batch gets its share too
-        counts = {kind: int(_REAL[kind] * count + odd) for kind in self.stocks if kind}
+        rounding = zip(_REAL, (odd, 1 - odd))  # never both up in a batch of one
+        counts = {
+            kind: int(_REAL[kind] * count + up) for kind, up in rounding if kind in self.stocks
+        }
         counts = {"": count - sum(counts.values())} | counts
         parts = [self._scenes(kind, some) for kind, some in counts.items() if some]
         names = ["lit", "even", "likely", *_MAPS, *_LIGHT, *network.CoarseHead._fields]
