@@ -13,7 +13,6 @@ from decimal import Decimal
 import nbval.plugin
 import pytest
 
-collect_ignore = ["faceillum/training/relighting"]  # it needs PyTorch, and `make test` has none
 os.environ["TQDM_DISABLE"] = "1"
 NUMBER = re.compile(r"(?<![\w.])(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)")  # not the 01 of yaleB01
 

@@ -17,6 +17,7 @@ dependencies:
   - nbformat>=5.10
   - numba>=0.60
   - numpy>=2.0.2
+  - onnxruntime>=1.20
   - py-opencv>=4.11
   - pandas>=2.2.2
   - papermill>=2.6

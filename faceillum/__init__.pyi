@@ -12,16 +12,18 @@ from .brunelli.alignment import Aligner as Aligner
 from .brunelli.asymmetry import eye_asymmetry as eye_asymmetry
 from .brunelli.compensation import BrunelliCompensator as BrunelliCompensator
 from .brunelli.hyperbf import HyperBFLight as HyperBFLight
+from .capture.calibration import lights_from_sphere as lights_from_sphere
+from .capture.face_lights import lights_from_face as lights_from_face
+from .capture.files import Capture as Capture
+from .capture.reading import read_capture as read_capture
 from .cones.choosing import choose_lights as choose_lights
 from .core.directions import angles as angles
 from .core.directions import direction as direction
-from .data.captures import Capture as Capture
 from .data.datasets import load_faces as load_faces
 from .data.faces import Faces as Faces
 from .data.images import read_image as read_image
 from .evaluation.auditing import audit as audit
 from .evaluation.random_light import RandomLight as RandomLight
-from .portraits.calibration import lights_from_face as lights_from_face
 from .portraits.finding.verification import NoFaceError as NoFaceError
 from .portraits.finding.verification import PoseRangeError as PoseRangeError
 from .portraits.portrait import Portrait as Portrait
@@ -32,6 +34,4 @@ from .shading.lighting import Lighting as Lighting
 from .shading.poses import Pose as Pose
 from .shading.rendering import render as render
 from .shading.surfaces import Surface as Surface
-from .stereo.calibration import lights_from_sphere as lights_from_sphere
 from .stereo.solver import photometric_stereo as photometric_stereo
-from .workbench.capture_reading import read_capture as read_capture

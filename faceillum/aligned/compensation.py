@@ -70,7 +70,7 @@ class Compensator(Learned):
 
     def fit(self, faces: Faces, pixels_each: int = 1200, seed: int = 0) -> Self:
         """Learn from aligned faces with known lights, among them a frontal one for each person."""
-        from ..training.compensation import learn_compensation
+        from .training.compensation import learn_compensation
 
         self._coefficients = learn_compensation(faces, pixels_each, seed)
         return self

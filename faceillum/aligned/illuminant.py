@@ -47,7 +47,7 @@ class LightEstimator(Learned):
 
     def fit(self, faces: Faces, heads: int = 2400, copies: int = 20, seed: int = 0) -> Self:
         """Learn from `copies` of each photograph, altered at random, and from rendered `heads`."""
-        from ..training.illuminant import learn_light
+        from .training.illuminant import learn_light
 
         self._coefficients = learn_light(faces, heads, copies, seed)
         return self

@@ -8,7 +8,7 @@ import os
 import queue
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -145,16 +145,17 @@ def stream(
 ) -> Iterator[Result]:
     """`work(item)` for every item, on all cores or on the cluster. Few results are held at once.
 
+    Items are drawn only as they are needed, on the caller's thread.
     `progress` labels a bar. `local` keeps work that shares large arrays off the cluster.
     Without `in_order`, each result comes as soon as it is finished.
     """
-    items = list(items)
-    if len(items) < 2 or getattr(_thread, "is_worker", False):
+    total = len(items) if isinstance(items, Sized) else 0
+    if total == 1 or getattr(_thread, "is_worker", False):
         yield from map(work, items)
         return
     with _workers(work, local) as (start, count):
         results = _results(map(start, items), _AHEAD * count, in_order)
-        yield from with_bar(results, progress, len(items)) if progress else results
+        yield from with_bar(results, progress, total) if progress else results
 
 
 def _results(futures: Iterator[Any], ahead: int, in_order: bool) -> Iterator[Any]:
@@ -180,4 +181,4 @@ def each(
     local: bool = False,
 ) -> list[Result]:
     """All that `stream` gives, as a list."""
-    return list(stream(work, items, progress, local))
+    return list(stream(work, list(items), progress, local))

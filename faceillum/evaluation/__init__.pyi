@@ -5,3 +5,4 @@ from .models import gradient_directions as gradient_directions
 from .models import load_model as load_model
 from .remedies import compare_remedies as compare_remedies
 from .remedies import gain_and_gamma as gain_and_gamma
+from .subjects import open_model as open_model

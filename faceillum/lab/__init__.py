@@ -1,21 +1,20 @@
 """What every notebook shows and writes, and the command.
 
-Notebooks import the workbenches' names from here too.
+The applications' names that were first documented here are found here too, on first use.
 """
 
+import importlib
 from typing import Any
 
 import lazy_loader
 
-from .. import workbench
-
-_own, _, _own_names = lazy_loader.attach_stub(__name__, __file__)
-__all__ = [*_own_names, *workbench.__all__]
+_own, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> Any:
-    return getattr(workbench, name) if name in workbench.__all__ else _own(name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+    if name in __all__:
+        return _own(name)
+    for application in ("photos", "capture", "evaluation"):
+        if name in (package := importlib.import_module(f"faceillum.{application}")).__all__:
+            return getattr(package, name)
+    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")

@@ -29,7 +29,7 @@ def _models(_: argparse.Namespace) -> None:
 
 
 def _refit(options: argparse.Namespace) -> None:
-    from ..training.refit import refit
+    from .refit import refit
 
     refit(options.data.expanduser(), options.folder.expanduser(), options.replace)
 

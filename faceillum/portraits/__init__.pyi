@@ -3,8 +3,8 @@ from .finding.fitting import mean_landmarks as mean_landmarks
 from .finding.models import ModelsMissingError as ModelsMissingError
 from .finding.models import fetch_models as fetch_models
 from .portrait import largest_portrait as largest_portrait
+from .relighting.compensating import compensate_faces as compensate_faces
 from .relighting.decomposition import Decomposition as Decomposition
-from .relighting.edits import compensate_faces as compensate_faces
 from .relighting.edits import composite as composite
 from .relighting.edits import decompose as decompose
 from .relighting.edits import relight_faces as relight_faces

@@ -23,9 +23,10 @@ from .finding.frames import Frame
 from .finding.landmarks import frame_around
 from .finding.search import largest, search
 from .finding.verification import Detection
+from .relighting.compensating import compensate_faces
 from .relighting.cutting import cut_out
 from .relighting.decomposition import Decomposition, decompose_head
-from .relighting.edits import compensate_faces, relight_faces
+from .relighting.edits import relight_faces
 from .relighting.head_maps import frame_of
 from .relighting.layers import Layers, export_layers, layers_of
 from .relighting.neighbours import neighbours

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from faceillum.training.relighting.sitters import BORDER, framed
 from tracing import TracedHead
 
 import faceillum as fi
 from faceillum.core import resize
 from faceillum.core.colour import to_srgb
 from faceillum.portraits import largest_portrait
-from faceillum.training.relighting.sitters import BORDER, framed
 
 WARM, COOL = np.float32([1.12, 0.98, 0.8]), np.float32([0.85, 1, 1.25])
 

@@ -5,9 +5,9 @@ from scipy.spatial.transform import Rotation
 import faceillum as fi
 from faceillum.aligned import room_light
 from faceillum.aligned.light_features import SHAPE, light_features
+from faceillum.aligned.training import studio
 from faceillum.core import FRONTAL, angle_between, resize, sphere
 from faceillum.shading import head
-from faceillum.training import studio
 
 
 def test_lamps_are_found(faces):

@@ -9,9 +9,9 @@ from sklearn.utils import estimator_checks
 import faceillum as fi
 from faceillum.aligned import STRANGER_THRESHOLD, Signatures, blocks
 from faceillum.aligned.signatures import edge_parts
+from faceillum.aligned.training.signatures import learn_signatures
 from faceillum.core import blur, gradients, resize
 from faceillum.core.filters import edge_histograms, edge_votes, mirrored_histograms
-from faceillum.training.signatures import learn_signatures
 
 
 @pytest.fixture(scope="module")

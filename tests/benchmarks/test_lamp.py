@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ..workbench.jupyterlab import Bench, browser, lab  # noqa: F401  (two are fixtures)
+from ..photos.jupyterlab import Bench, browser, lab  # noqa: F401  (two are fixtures)
 from .conftest import record
 
 # Moves the lamp, and gives the milliseconds until the frame that shows the new picture.

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from trainer import sitters
 
 import faceillum as fi
 from faceillum.core import angle_between
@@ -9,13 +10,12 @@ from faceillum.portraits.relighting import network
 from faceillum.portraits.relighting.first_guess import LAMPS
 from faceillum.portraits.relighting.head_maps import CM, SIZE
 from faceillum.portraits.relighting.tones import to_tones
-from faceillum.training.relighting import sitters
 
 pytestmark = pytest.mark.slow
 torch = pytest.importorskip("torch")
 
-from faceillum.training.relighting import camera, learning, lights, losses, unet  # noqa: E402
-from faceillum.training.relighting.studio import Studio  # noqa: E402
+from trainer import camera, learning, lights, losses, unet  # noqa: E402
+from trainer.studio import Studio  # noqa: E402
 
 
 @pytest.fixture(scope="module")

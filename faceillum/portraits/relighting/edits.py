@@ -16,9 +16,8 @@ from .decomposition import Decomposition
 from .neighbours import territory
 from .shading import shading_of
 
-_UNEVEN = (1e-9, 0.2)  # stops, over which a correction sets in. At 0 a face is left alone
 GOOD_FIT = 0.6  # a lower quality changes the face less
-_POOR_FIT = "the head fits poorly, or too little of the face shows"
+POOR_FIT = "the head fits poorly, or too little of the face shows"
 
 
 class Face(Protocol):
@@ -106,26 +105,12 @@ def relight_faces(
         if gloss == 1 and all(map(np.array_equal, vars(own).values(), vars(lighting).values())):
             return face.parts.shading, 0, "it is already in this light"
         amount = float(np.interp(face.quality, [0, GOOD_FIT], [0.5, 1]))
-        return shading_of(face.parts.figure, lighting, gloss), amount, _POOR_FIT
+        return shading_of(face.parts.figure, lighting, gloss), amount, POOR_FIT
 
-    return _edited(portraits, plan, strength, keep_type)
-
-
-def compensate_faces(
-    portraits: Sequence[Face], strength: float = 1, keep_type: bool = False
-) -> Relit:
-    """One photograph with these of its faces in soft frontal light. Evenly lit ones stay."""
-
-    def plan(face: Face) -> tuple[np.ndarray, float, str]:
-        need = float(np.interp(face.parts.unevenness, _UNEVEN, [0.2, 1], left=0))
-        trust = float(np.interp(face.quality, [0, GOOD_FIT], [0, 1]))
-        even = "the light is nearly even" if need else "the light is already even"
-        return face.parts.frontal, need * trust, even if need <= trust else _POOR_FIT
-
-    return _edited(portraits, plan, strength, keep_type)
+    return edited(portraits, plan, strength, keep_type)
 
 
-def _edited(
+def edited(
     faces: Sequence[Face],
     plan: Callable[[Face], tuple[np.ndarray, float, str]],
     strength: float,

@@ -1,0 +1,74 @@
+"""Notebook 12's parameters, as the model and the photographs that `audit` takes."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..api import align
+from ..core.directions import direction
+from ..data.datasets import load_faces
+from ..data.synthetic import portrait
+from ..lab.notebook import Run
+from .models import Embed, gradient_directions, load_model
+
+
+class Subjects(NamedTuple):
+    embed: Embed
+    photos: Mapping[str, Any]  # files or images, by name
+    people: list[str] | None  # None where the pairs name them
+    aligned: bool
+
+
+def open_model(
+    run: Run,
+    model: str | None,
+    photos: str | None,
+    pairs: str | None,
+    aligned: bool,
+    processes: int,
+) -> Subjects:
+    """The user's model and photographs, with the built-in ones in place of what is None."""
+    with run.loading():
+        if photos is None and pairs is not None:
+            raise ValueError("pairs lists photographs by name: give their folder as photos")
+        aligned = aligned or photos is None and model is None
+        embed = _built_in_model(aligned) if model is None else load_model(model, processes)
+        if photos is None:
+            images = _built_in_people(aligned)
+            run.synthetic = True
+            print(f"{len(images)} synthetic images of the built-in people")
+            return Subjects(embed, images, [name.split("/")[0] for name in images], aligned)
+        if pairs is not None:
+            return Subjects(embed, run.photos(photos), None, aligned)
+        known = run.gallery(photos)
+        return Subjects(embed, known.photos, [known.people[name] for name in known.photos], aligned)
+
+
+def _built_in_model(aligned: bool) -> Embed:
+    return gradient_directions if aligned else _aligned_first
+
+
+def _aligned_first(images: list[Any]) -> list[np.ndarray | None]:
+    vectors: list[np.ndarray | None] = []
+    for image in images:
+        try:
+            vectors += gradient_directions([align(image)])
+        except ValueError:
+            vectors.append(None)
+    return vectors
+
+
+def _built_in_people(aligned: bool) -> dict[str, np.ndarray]:
+    """Three photographs of each of ten people, in about frontal light, as files would give them."""
+    lights, images = direction([0, 10, -10], [0, 0, 0]), {}
+    if aligned:
+        faces = load_faces()
+        for number, light in enumerate(lights, 1):
+            for name, image in zip(faces.names, faces.images[faces.nearest(light)]):
+                images[f"{name}/{number}"] = np.dstack([image] * 3)
+    else:
+        for seed in range(1, 11):
+            for number, (light, yaw) in enumerate(zip(lights, (0, -10, 10)), 1):
+                images[f"synthetic{seed:02}/{number}"] = portrait(seed, yaw, light)
+    return {name: np.rint(255 * images[name]).astype(np.uint8) for name in sorted(images)}

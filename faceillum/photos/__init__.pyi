@@ -1,0 +1,11 @@
+from .matching import Matcher as Matcher
+from .review import review_photos as review_photos
+from .screen import Workbench as Workbench
+from .series import show_compensated as show_compensated
+from .series import show_identities as show_identities
+from .series import show_lights as show_lights
+from .series import show_yaws as show_yaws
+from .tables import compensate_photos as compensate_photos
+from .tables import identity_table as identity_table
+from .tables import light_table as light_table
+from .tables import yaw_table as yaw_table
