@@ -41,7 +41,7 @@ def _attempt(
     try:
         with reserved(_memory_for(photo)):
             return Attempt(name, work(name, photo))
-    except (ModelsMissingError, *fatal):
+    except fatal:
         raise
     except Exception as error:
         return Attempt(name, None, explain(error))
@@ -58,4 +58,5 @@ def attempts(
 
     Errors of the `fatal` kinds are no photograph's fault, and end the batch.
     """
+    fatal = (ModelsMissingError, *fatal)
     return stream(functools.partial(_attempt, work, fatal), photos, progress, in_order=in_order)
