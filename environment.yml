@@ -30,6 +30,7 @@ dependencies:
   - scikit-image>=0.24
   - scikit-learn>=1.6
   - scipy>=1.13
+  - tenacity>=8.2
   - threadpoolctl>=3.5
   - tifffile>=2024.8.30
   - tqdm>=4.66

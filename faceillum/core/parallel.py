@@ -1,14 +1,13 @@
 """Work per person and per photograph, on this machine's cores or on a Dask cluster."""
 
-import concurrent.futures
 import contextlib
 import functools
 import itertools
 import os
-import queue
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -16,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-PROGRESS = "faceillum_progress"  # marks a bar's display, which `faceillum run` repeats
+UNDER_COMMAND = "FACEILLUM_UNDER_COMMAND"  # set in the kernels of `faceillum run`
 _PATIENCE = 20  # seconds, for a scheduler and for its first worker
 _AHEAD = 4  # items begun for each worker, at most, that have not been handed over
 
@@ -74,22 +73,24 @@ class _ProgressLine:
         self.line = display({"text/plain": ""}, raw=True, display_id=True)
 
     def write(self, text: str) -> None:
-        self.line.update({"text/plain": text.strip()}, raw=True, metadata={PROGRESS: True})
+        self.line.update({"text/plain": text.strip()}, raw=True)
 
     def flush(self) -> None:
         pass
 
 
 def with_bar(results: Iterable[Result], label: str, total: int, done: int = 0) -> Iterable[Result]:
-    """The results, counted on a bar that starts at `done`."""
-    if total < 2 or "TQDM_DISABLE" in os.environ:
+    """The results, counted on a bar that starts at `done`. A `total` of 0 is not known."""
+    if total == 1 or "TQDM_DISABLE" in os.environ:
         return results
     from tqdm import tqdm
 
-    if "ipykernel" in sys.modules:
-        line = _ProgressLine()
-        return tqdm(results, label, total, leave=False, file=line, ascii=False, initial=done)
-    return tqdm(results, label, total, leave=False, disable=None, initial=done)
+    where: dict[str, Any] = {"disable": None}  # on a terminal only
+    if UNDER_COMMAND in os.environ:
+        where |= {"file": sys.__stderr__, "position": 1}  # below the command's own bar
+    elif "ipykernel" in sys.modules:
+        where = {"file": _ProgressLine(), "ascii": False}
+    return tqdm(results, label, total or None, leave=False, initial=done, **where)
 
 
 def _as_worker(work: Callable[[Item], Result], item: Item) -> Result:
@@ -106,34 +107,20 @@ def _unwrapped(box: list[Item]) -> Item:
 
 
 @contextlib.contextmanager
-def _workers(work: Callable[[Any], Any], local: bool) -> Iterator[tuple[Callable[..., Any], int]]:
-    """A call that starts `work` on an item and returns its future, and how many run at once."""
+def _workers(work: Callable[[Any], Any], local: bool) -> Iterator[tuple[Executor, Any, int]]:
+    """An executor, `work` as it should be handed to it, and how many items run at once."""
     if _cluster is None or local:
         from joblib import cpu_count  # which heeds a container's limits
 
-        pool = concurrent.futures.ThreadPoolExecutor(cores := cpu_count())
-        try:
-            with single_threaded_blas():
-                yield lambda item: pool.submit(_as_worker, work, item), cores
-        finally:
-            pool.shutdown(cancel_futures=True)
+        with single_threaded_blas(), ThreadPoolExecutor(cores := cpu_count()) as pool:
+            yield pool, work, cores
         return
-    client, started = _cluster, list[Any]()
-    shared = client.submit(_unwrapped, [work], pure=False)  # so that it is sent only once
-
-    def start(item: Any) -> Any:
-        started[:] = [future for future in started if not future.done()]
-        started.append(client.submit(_as_worker, shared, item, pure=False))
-        return started[-1]
-
     try:
-        client.wait_for_workers(1, _PATIENCE)
+        _cluster.wait_for_workers(1, _PATIENCE)
     except TimeoutError:
-        raise ValueError(f"the scheduler at {client.scheduler.address} has no workers") from None
-    try:
-        yield start, max(sum(client.nthreads().values()), 1)
-    finally:
-        client.cancel(started)
+        raise ValueError(f"the scheduler at {_cluster.scheduler.address} has no workers") from None
+    shared = _cluster.submit(_unwrapped, [work], pure=False)  # so that it is sent only once
+    yield _cluster.get_executor(pure=False), shared, max(sum(_cluster.nthreads().values()), 1)
 
 
 def stream(
@@ -153,25 +140,29 @@ def stream(
     if total == 1 or getattr(_thread, "is_worker", False):
         yield from map(work, items)
         return
-    with _workers(work, local) as (start, count):
-        results = _results(map(start, items), _AHEAD * count, in_order)
+    results = _results(work, iter(items), local, in_order)
+    with contextlib.closing(results):
         yield from with_bar(results, progress, total) if progress else results
 
 
-def _results(futures: Iterator[Any], ahead: int, in_order: bool) -> Iterator[Any]:
-    due: queue.SimpleQueue = queue.SimpleQueue()
-    waiting = set[Any]()
-    while True:
-        for future in itertools.islice(futures, ahead - len(waiting)):
-            waiting.add(future)
-            if in_order:
-                due.put(future)
-            else:
-                future.add_done_callback(due.put)
-        if not waiting:
-            return
-        waiting.remove(future := due.get())
-        yield future.result()
+def _results(
+    work: Callable[[Item], Result], items: Iterator[Item], local: bool, in_order: bool
+) -> Generator[Result, None, None]:
+    """An executor's own `map` would draw every item at once, and hold every result."""
+    begun: list[Future[Result]] = []
+    with _workers(work, local) as (executor, task, count):
+        try:
+            while True:
+                for item in itertools.islice(items, _AHEAD * count - len(begun)):
+                    begun.append(executor.submit(_as_worker, task, item))
+                if not begun:
+                    return
+                due = begun[0] if in_order else wait(begun, None, FIRST_COMPLETED).done.pop()
+                begun.remove(due)
+                yield due.result()
+        finally:
+            for future in begun:
+                future.cancel()
 
 
 def each(

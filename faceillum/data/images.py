@@ -1,11 +1,9 @@
 """Reading photographs: upright, at the file's own depth, with every failure naming the file."""
 
 import contextlib
-import functools
 import io
 import math
 import re
-import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +16,7 @@ from PIL import Image, ImageCms
 from ..core.arrays import samples, split_alpha, to_float, to_gray, transparent, visible, white_level
 
 MAX_PIXELS = 250_000_000
+_TOO_LARGE = f"is over the limit of {MAX_PIXELS // 10**6} megapixels"
 _ORIENTATION = 0x0112
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 EXR_START, RADIANCE_START = b"v/1\x01", b"#?"
@@ -74,38 +73,46 @@ def failures_named(name: str) -> Iterator[None]:
         raise
     except Refusal as reason:
         raise ValueError(f"{name} {reason}") from None
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise ValueError(f"{name} {_over_pillows_limit()}") from None
     except Exception as error:
         raise ValueError(f"{name} is truncated or unreadable: {error}") from None
 
 
 def check_size(width: int, height: int) -> None:
     if int(width) * int(height) > MAX_PIXELS:
-        raise Refusal(f"is over the limit of {MAX_PIXELS // 10**6} megapixels")
+        raise Refusal(_TOO_LARGE)
 
 
-@functools.cache
-def _pillow_formats() -> list[Any]:
+def raise_pillows_limit() -> None:
+    """Pillow's limit is below a 200-megapixel phone's. It is the whole process's, so only a
+    notebook or the command may raise it to ours."""
+    if Image.MAX_IMAGE_PIXELS is not None:
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+def _over_pillows_limit() -> str:
+    if (Image.MAX_IMAGE_PIXELS or 0) >= MAX_PIXELS:
+        return _TOO_LARGE
+    return (
+        "is over Pillow's limit on pixels. If you trust the file, set "
+        f"PIL.Image.MAX_IMAGE_PIXELS = {MAX_PIXELS:_}, which is our own limit"
+    )
+
+
+def pillow_image(stream: IO[bytes]) -> Any:
+    """`Image.open`, of HEIF too, under our limit of size. Nothing is decoded yet."""
     import pillow_heif
 
-    Image.preinit()  # the common formats come first
-    Image.init()
-    heif = pillow_heif.HeifImageFile, pillow_heif.is_supported
-    return [*(Image.OPEN[name] for name in Image.ID if name != "HEIF"), heif]
-
-
-def open_header(stream: IO[bytes]) -> Any:
-    """`Image.open` under our limit of size. Pillow's is below a 200-megapixel phone's, and is
-    the whole process's, so it is not ours to raise."""
-    stream.seek(0)
-    start = stream.read(16)
-    for read, accepts in _pillow_formats():
-        with contextlib.suppress(SyntaxError, IndexError, TypeError, struct.error):
-            if accepts is None or accepts(start) is True:
-                stream.seek(0)
-                image = read(stream, "")
-                check_size(*image.size)
-                return image
-    raise Refusal("is empty, damaged or not an image")
+    try:
+        image = Image.open(stream)
+    except Image.UnidentifiedImageError:
+        stream.seek(0)
+        if not pillow_heif.is_supported(stream):
+            raise Refusal("is empty, damaged or not an image") from None
+        image = pillow_heif.HeifImageFile(stream)  # registering it would change the user's Pillow
+    check_size(*image.size)
+    return image
 
 
 def starts_as_image(stream: IO[bytes]) -> bool:
@@ -113,7 +120,9 @@ def starts_as_image(stream: IO[bytes]) -> bool:
     if stream.read(4) in _TIFF_STARTS:
         return True
     try:
-        return open_header(stream).format not in _NOT_PICTURES
+        return pillow_image(stream).format not in _NOT_PICTURES
+    except Image.DecompressionBombError:
+        return True
     except Exception:  # text can begin as an image does, and then fail in any way
         return False
 
@@ -143,7 +152,7 @@ def pixel_count(path: str | Path) -> int:
             raise Refusal("is not a file")
         with open(path, "rb") as stream:
             if stream.read(4) not in _TIFF_STARTS:
-                return math.prod(open_header(stream).size)
+                return math.prod(pillow_image(stream).size)
         with tifffile.TiffFile(path) as tiff:
             pages: list[Any] = list(tiff.pages)
             return max(page.imagewidth * page.imagelength for page in pages)
@@ -156,13 +165,13 @@ def _decode(stream: IO[bytes], name: str) -> ImageFile:
         raise Refusal("is an HDR or EXR file, which is read only as a light probe")
     is_tiff = start in _TIFF_STARTS
     if not is_tiff:  # refuse a video or a huge image by its header, before reading it whole
-        open_header(stream)
+        pillow_image(stream)
     stream.seek(0)
     return (_decode_tiff if is_tiff else _decode_common)(stream.read(), name)
 
 
 def _decode_common(content: bytes, name: str, page: int | None = None) -> ImageFile:
-    image = open_header(io.BytesIO(content))
+    image = pillow_image(io.BytesIO(content))
     if _transfer_curve(image, content) in _HDR_CURVES:
         raise Refusal("holds HDR tones (PQ or HLG): export it as an ordinary sRGB photograph")
     frames = _count_frames(image)
@@ -320,7 +329,8 @@ def read_image(path: Source, color: bool = False) -> np.ndarray:
     Raises
     ------
     ValueError
-        Naming the file, if it is damaged, raw, HDR, or over 250 megapixels.
+        Naming the file, if it is damaged, raw, HDR, or over 250 megapixels. From 89
+        megapixels Pillow warns, and from 179 it refuses, until its own limit is raised.
 
     Examples
     --------

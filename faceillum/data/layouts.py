@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.directions import direction
 from .people import as_name, name_people
-from .tables import read_table
+from .tables import Table
 
 _YALE_B = re.compile(r"yaleB(\d+)_P(\d\d)(?:A([+-]\d{3})E([+-]\d\d)|_Ambient)", re.IGNORECASE)
 _FIRST_YALE = re.compile(r"(subject\d+)[._]", re.IGNORECASE)
@@ -78,9 +78,9 @@ def _yale_entries(files: list[str], skipped: Skipped) -> list[Entry]:
     return [entries[key] for key in sorted(entries)]
 
 
-def list_entries(path: Path) -> list[Entry]:
+def list_entries(table: Table) -> list[Entry]:
     """The rows of a CSV with the columns file and person. Files are relative to the CSV."""
-    table = read_table(path, ("file", "person"))
+    path = table.path
     lit = any(table.cell(line, "azimuth") or table.cell(line, "elevation") for line in table.rows)
     entries = []
     for line in table.rows:

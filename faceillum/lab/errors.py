@@ -4,6 +4,8 @@ import contextlib
 import functools
 from collections.abc import Iterator
 
+FAILED = "faceillum_failed"  # marks the display of a run that finished and did not pass
+
 
 def explain(error: Exception) -> str:
     """An error as the user should read it: the unexpected ones with their kind."""

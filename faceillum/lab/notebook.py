@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import io
-import json
 import logging
 import os
 import sys
@@ -15,23 +14,27 @@ import numpy as np
 import pandas as pd
 from IPython.display import Image, display
 
-from ..core.parallel import use_scheduler
+from ..core.parallel import UNDER_COMMAND, use_scheduler
 from ..data.datasets import load_faces
 from ..data.faces import Faces
 from ..data.folders import list_files, list_photos
 from ..data.galleries import Gallery, read_gallery
+from ..data.images import raise_pillows_limit
 from ..data.people import some_of, split_mark
 from ..data.tables import write_table
 from . import parameters
-from .errors import briefly
+from .errors import FAILED, briefly
+from .holding import holding_later_cells
 from .journal import outputs_among
-from .messages import tell_command, under_command
 from .outputs import Outputs, moved_to
-from .parameters import as_names, as_path
+from .parameters import FIGURE_FORMATS, as_names, as_path
 from .plots import use_style
 
 SYNTHETIC = "synthetic"
 _REASONS_SAID = 10  # the table has them all
+_PRINT_DPI, _SCREEN_DPI = 300, 90
+# With no date, a figure that is drawn again is the same file.
+_UNDATED: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
 @contextlib.contextmanager
@@ -54,15 +57,24 @@ class Run:
     Its other parameters are given by name, so that a bad one is refused before any work.
     """
 
+    @holding_later_cells()
     @briefly()
-    def __init__(self, number: str, out: str, scheduler: str | None = None, **others: Any) -> None:
-        parameters.check(out=out, **others)
+    def __init__(
+        self,
+        number: str,
+        out: str,
+        scheduler: str | None = None,
+        figure_format: str = "png",
+        **others: Any,
+    ) -> None:
+        raise_pillows_limit()
+        parameters.check(out=out, figure_format=figure_format, **others)
+        self.figure_format = figure_format
         self.number, self.out = number, as_path(out).resolve()
         self.outputs = Outputs(self.out, number, self._say_moved)
         self.synthetic = self.stand_in = False
-        self.unattended = under_command()  # no one is there to use a widget
+        self.unattended = UNDER_COMMAND in os.environ  # no one is there to use a widget
         self._data: Path | None = None
-        self._loading_failed = False
         self._listener: Callable[[str], object] | None = None
         use_style()
         use_scheduler(scheduler)
@@ -74,11 +86,9 @@ class Run:
 
     @contextlib.contextmanager
     def loading(self) -> Iterator[None]:
-        """If this block fails, later cells still hold older data, so the run saves nothing."""
-        self._loading_failed = True
-        with briefly():
+        """A block that reads the user's input. If it fails, later cells are not run."""
+        with holding_later_cells(), briefly():
             yield
-        self._loading_failed = False
 
     def load(self, data: str | None, people: str | Sequence[str] | None = None) -> Faces:
         """The data set, with only `people`, in that order, if any are named."""
@@ -148,44 +158,56 @@ class Run:
         return run
 
     def say(self, text: str, is_result: bool = True) -> None:
-        """Print something that `faceillum run` should repeat when it ends.
+        """Print something, in the terminal too under `faceillum run`.
 
         The command keeps what is no result out of the notebook, so that a rerun's is the same.
         """
         text = text.encode(errors="backslashreplace").decode()  # a name that is not text
         if is_result or not self.unattended:
             (self._listener or print)(text)
-        tell_command(say=text)
+        if self.unattended:
+            print(text, file=sys.__stdout__, flush=True)
+
+    def fail(self, reason: str) -> None:
+        """Let the notebook finish, and then have `faceillum run` exit with this reason."""
+        display({"text/plain": f"Failed: {reason}"}, raw=True, metadata={FAILED: reason})
 
     def _say_moved(self, names: list[str], folder: Path) -> None:
-        if self.unattended:
-            tell_command(moved=json.dumps([names, str(folder)]))  # a name need not be text
-        else:
+        if not self.unattended:  # the command says it, once for the whole notebook
             self.say(moved_to(names, folder))
 
     @contextlib.contextmanager
-    def file(self, name: str, origin: object = None) -> Iterator[Path]:
-        """A path to write to. When the block ends, the file becomes `out/name`.
-
-        `origin` has no effect: whatever the file replaces is kept.
-        """
-        with briefly():
-            if self._loading_failed:
-                raise ValueError(f"{name} is not saved, because the data did not load")
-            with self.outputs.file(name) as path:
-                yield path
+    def file(self, name: str) -> Iterator[Path]:
+        """A path to write to. When the block ends, the file becomes `out/name`."""
+        with briefly(), self.outputs.file(name) as path:
+            yield path
 
     def figure(self, name: str, from_data: bool = True) -> None:
-        """Save and show the current figure, marked if it comes from synthetic people."""
+        """Save the current figure for print, and show it. One of synthetic people is marked.
+
+        A `name` such as "errors.pdf" overrules `figure_format`.
+        """
         import matplotlib.pyplot as plt  # which is slow to load, and a batch draws nothing
 
-        if from_data and self.synthetic:
-            plt.gcf().text(1, 0, SYNTHETIC, ha="right", va="top", fontsize=8, color="0.4")
-        figure = plt.gcf()
+        stem, _, kind = name.rpartition(".")
+        if kind not in FIGURE_FORMATS or not stem:
+            stem, kind = name, self.figure_format
+        figure, preview = plt.gcf(), io.BytesIO()
         plt.close()
-        with self.file(f"figures/{self.number}_{name}.png") as path:
-            figure.savefig(path, bbox_inches="tight")
-            display(Image(path.read_bytes(), alt=name.replace("_", " ")))
+        if from_data and self.synthetic:
+            figure.text(1, 0, SYNTHETIC, ha="right", va="top", fontsize=8, color="0.4")
+        with plt.rc_context({"savefig.bbox": "tight", "pdf.fonttype": 42, "svg.hashsalt": stem}):
+            with self.file(f"figures/{self.number}_{stem}.{kind}") as path:
+                figure.savefig(path, dpi=_PRINT_DPI, metadata=_UNDATED.get(kind))
+            figure.savefig(preview, format="png", dpi=_SCREEN_DPI)
+        display(Image(preview.getvalue(), alt=stem.replace("_", " ")))
+
+    def summary(self, **columns: Any) -> pd.DataFrame:
+        """Save the run's settings and headline results as one row, for a sweep to collect."""
+        row = pd.DataFrame([columns])
+        with self.file(f"tables/{self.number}_summary.csv") as path:
+            write_table(row.assign(data=columns.get("data") or self._source()), path)
+        return row
 
     def table(
         self, name: str, table: pd.DataFrame, from_data: bool = True, source: str | None = None
@@ -231,4 +253,4 @@ class Run:
         where = "every reason is in" if wrong.any() else "the table is"
         self.say(f"{counts}; {where} {self.out / target}")
         if failed == by_file.ngroups and not target.endswith("not_enrolled.csv"):
-            tell_command(failed="every photograph failed")
+            self.fail("every photograph failed")

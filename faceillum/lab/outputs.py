@@ -14,9 +14,19 @@ import uuid
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+import tenacity
+
 EARLIER = "earlier"
 STATE = ".faceillum"  # holds unfinished files and the batches' journals, and marks an `out`
 _SCRATCH = ".part-"
+
+# On Windows a virus scanner or an indexer holds each new file for a moment.
+patiently = tenacity.retry(
+    retry=tenacity.retry_if_exception_type(PermissionError),
+    wait=tenacity.wait_exponential(0.02),
+    stop=tenacity.stop_after_attempt(6),
+    reraise=True,
+)
 
 
 def scratch_file(folder: Path, suffix: str = "") -> Path:
@@ -45,7 +55,9 @@ class Outputs:
     `moved` is told what has been set aside, and into which folder.
     """
 
-    def __init__(self, out: Path, notebook: str, moved: Callable[[list[str], Path], None]) -> None:
+    def __init__(
+        self, out: Path, notebook: str, moved: Callable[[list[str], Path], None] = lambda *_: None
+    ) -> None:
         self.out, self.notebook, self.moved = out, notebook, moved
         self.originals: set[str] = set()  # real paths, which are never moved
         self.earlier: Path | None = None
@@ -75,10 +87,10 @@ class Outputs:
             with file.open("ab") as stream:
                 os.fsync(stream.fileno())
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(file, beside)
+            _move(file, beside)
         try:
-            self.set_aside([name])
-            beside.replace(target)
+            with self._setting_aside([name]), _named("write", target):
+                patiently(os.replace)(beside, target)
         finally:
             beside.unlink(missing_ok=True)
 
@@ -92,8 +104,15 @@ class Outputs:
 
     def set_aside(self, names: Collection[str], label: str | None = None) -> None:
         """Move those that exist to `earlier/`: all, or none. A `label` gives them a new folder."""
+        with self._setting_aside(names, label):
+            pass
+
+    @contextlib.contextmanager
+    def _setting_aside(self, names: Collection[str], label: str | None = None) -> Iterator[None]:
+        """If the block fails, the files come back."""
         names = [name for name in names if os.path.lexists(self.out / name)]
         if not names:
+            yield
             return
         self.refuse_originals(names)
         folder = self._dated_folder(label) if label else self._earlier_with_room(names)
@@ -104,6 +123,7 @@ class Outputs:
                 with _named("replace", self.out / name):
                     _move(self.out / name, folder / name)
                 undo.callback(_move, folder / name, self.out / name)
+            yield
             undo.pop_all()
         self.moved(names, folder)
 
@@ -149,6 +169,7 @@ def _same_contents(first: Path, second: Path) -> bool:
         return False
 
 
+@patiently
 def _move(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     try:

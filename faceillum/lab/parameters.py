@@ -24,12 +24,29 @@ PATHS = (
     "reference",
     "pairs",
 )
-_WHOLE_NUMBERS = {"n": (1, math.inf), "size": (1, math.inf), "processes": (0, math.inf)}
+FIGURE_FORMATS = ("png", "pdf", "svg")
+_CHOICES = {
+    "encoding": ("auto", "linear", "srgb"),
+    "figure_format": FIGURE_FORMATS,
+    "metric": ("euclidean", "cosine"),
+}
+_FLAGS = ("aligned", "hollow", "cast_shadows", "trust_lights")
+_WHOLE_NUMBERS = {
+    "n": (1, math.inf),
+    "size": (1, math.inf),
+    "processes": (0, math.inf),
+    "rays": (1, math.inf),
+    "centres": (1, math.inf),
+    "degree": (0, math.inf),
+    "seed": (0, math.inf),
+}
 _NUMBERS = {
     "threshold": (-1, 1),
     "strength": (0, 1),
     "ambient": (0, math.inf),
+    "noise": (0, 1),
     "false_matches": (0, 1),
+    "max_false_rejections": (0, 1),
 }
 _NUMBER = r"[-+−]?\d+(?:\.\d+)?"
 _PAIRS = re.compile(rf"(?:[\s;,()\[\]°]*{_NUMBER}°?\s*,\s*{_NUMBER})+[\s;,()\[\]°]*")
@@ -83,25 +100,32 @@ def parse(name: str, text: str, defaults: Mapping[str, Any]) -> Any:
     if text == "None" and default is None:
         return None
     kind = type(default) if isinstance(default, int | float) else str
-    kind = float if name in _NUMBERS else kind
+    kind = float if name in _NUMBERS else int if name in _WHOLE_NUMBERS else kind
     try:
         return {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
     except (KeyError, ValueError):
-        raise ValueError(f"{name} takes a value like {default}, not '{text}'") from None
+        raise ValueError(
+            f"{name} takes a value like {1 if default is None else default}, not '{text}'"
+        ) from None
 
 
 def check(**values: Any) -> None:
     """Refuse a bad parameter by name. Parameters that are None, or unknown here, pass."""
     given = {name: value for name, value in values.items() if value is not None}
+    # Beside a metric, a threshold is a distance in the user's own model.
+    numbers = _NUMBERS | ({"threshold": (0, math.inf)} if "metric" in values else {})
     for name, value in given.items():
         if name in PATHS and not (str(value) and os.path.exists(split_mark(str(value))[0])):
             raise FileNotFoundError(f"{name}: no such file or folder: '{value}'")
         if name in _WHOLE_NUMBERS:
             _check_number(name, value, *_WHOLE_NUMBERS[name], whole=True)
-        if name in _NUMBERS:
-            _check_number(name, value, *_NUMBERS[name], whole=False)
-        if name in ("aligned", "hollow") and not isinstance(value, int):
+        if name in numbers:
+            _check_number(name, value, *numbers[name], whole=False)
+        if name in _FLAGS and not isinstance(value, int):
             raise ValueError(f"{name} takes True or False, not '{value}'")
+        if name in _CHOICES and value not in _CHOICES[name]:
+            *others, last = _CHOICES[name]
+            raise ValueError(f"{name} takes {', '.join(others)} or {last}, not '{value}'")
     if "out" in given:
         _check_out(as_path(given["out"]))
     if isinstance(model := given.get("model"), str):
@@ -110,8 +134,6 @@ def check(**values: Any) -> None:
             raise ValueError(f"model takes file.py:function, not '{model}'")
         if not as_path(file).is_file():
             raise FileNotFoundError(f"model: no such file: '{file}'")
-    if given.get("encoding", "auto") not in ("auto", "linear", "srgb"):
-        raise ValueError(f"encoding takes auto, linear or srgb, not '{given['encoding']}'")
     as_lamps(given.get("lamps"))
     _check_contents(given)
 

@@ -1,6 +1,7 @@
 """The `faceillum` command."""
 
 import argparse
+import io
 import re
 import signal
 import sys
@@ -76,6 +77,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str] | None = None) -> None:
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # whose encoding may lack a path's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         options.action(options)

@@ -8,8 +8,11 @@ from typing import Any
 
 _NUMBERED = "notebooks/[0-9][0-9]_*.ipynb"
 _COPIED = (
-    _NUMBERED,
-    *(f"notebooks/{room}/*.*" for room in ("solutions", "benchmarks", "training")),
+    "notebooks/*.ipynb",
+    *(
+        f"notebooks/{room}/*.*"
+        for room in ("solutions", "benchmarks", "training", "training/trainer")
+    ),
     "docs/*.md",
 )
 
@@ -54,7 +57,7 @@ def copy(folder: Path) -> None:
     """Put the notebooks in a folder, and what they link to in sub-folders. Nothing is replaced."""
     root, rooms = _root(), set()
     for source in (file for pattern in _COPIED for file in sorted(root.glob(pattern))):
-        if source.suffix not in (".ipynb", ".py", ".md"):
+        if source.suffix not in (".ipynb", ".py", ".md", ".csv"):
             continue
         place = source.relative_to(root)
         target = folder / place.as_posix().removeprefix("notebooks/")

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, JpegImagePlugin
 from PIL.ExifTags import Base as Tag
 
-from ..data.images import ImageFile, full_scale, open_header
+from ..data.images import ImageFile, full_scale, pillow_image
 from .containers import bare_jpeg, bare_webp, png_like, webp_chunks
 from .credits import MAIN_TAGS, Credits, as_exif, read_credits
 
@@ -69,7 +69,7 @@ def _untouched(original: ImageFile, credits: Credits) -> bytes | None:
     if original.format in ("JPEG", "MPO"):
         return bare_jpeg(original.content, exif)
     if original.format == "WEBP":
-        size = open_header(io.BytesIO(original.content)).size
+        size = pillow_image(io.BytesIO(original.content)).size
         return bare_webp(original.content, exif, size, original.alpha is not None)
     return None
 
@@ -122,7 +122,7 @@ def _save_common(
 
 def _jpeg_quality(original: ImageFile) -> dict[str, Any]:
     """The original's own quantisation tables, channel by channel, and its subsampling."""
-    header = open_header(io.BytesIO(original.content))
+    header = pillow_image(io.BytesIO(original.content))
     used = [table for *_, table in header.layer[:3]]
     used = used[:2] if used[1:2] == used[2:] else used  # the last table serves the other channels
     subsampling = max(JpegImagePlugin.get_sampling(header), 0)  # none, if Pillow cannot write it

@@ -10,7 +10,7 @@ from PIL import Image, IptcImagePlugin
 from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
-from ..data.images import ImageFile, open_header
+from ..data.images import ImageFile, pillow_image
 
 Credits = dict[int, bytes]  # text, by EXIF tag
 
@@ -61,7 +61,7 @@ def _from_exif(file: ImageFile) -> Credits:
         exif = Image.Exif()
         exif.load_from_fp(io.BytesIO(file.content))
     else:
-        exif = open_header(io.BytesIO(file.content)).getexif()
+        exif = pillow_image(io.BytesIO(file.content)).getexif()
     values = {tag: exif.get(tag) for tag in MAIN_TAGS}
     values |= {tag: exif.get_ifd(IFD.Exif).get(tag) for tag in _TIME_TAGS}
     # Pillow reads any text as Latin-1, so this gives back the file's own bytes.
@@ -78,7 +78,7 @@ def _from_xmp(file: ImageFile) -> Credits:
 
 
 def _from_iptc(file: ImageFile) -> Credits:
-    records: Any = IptcImagePlugin.getiptcinfo(open_header(io.BytesIO(file.content))) or {}
+    records: Any = IptcImagePlugin.getiptcinfo(pillow_image(io.BytesIO(file.content))) or {}
     texts = {tag: records.get(key, b"") for key, tag in _IPTC.items()}
     credits = {tag: b"; ".join(one) if isinstance(one, list) else one for tag, one in texts.items()}
     moment = b" ".join(records.get(key, b"") for key in ((2, 55), (2, 60)))

@@ -1,6 +1,4 @@
 import struct
-import subprocess
-import sys
 import zlib
 
 import cv2
@@ -15,6 +13,7 @@ from PIL import Image, ImageOps, PngImagePlugin
 import faceillum as fi
 from faceillum.data import read_images, read_probe
 from faceillum.data.images import open_image, pixel_count
+from faceillum.lab import Run
 
 from ..conftest import save
 from .samples import COLOUR, DEEP, GREY
@@ -235,17 +234,15 @@ def test_a_tiffs_saved_selection_hides_nothing(tmp_path, stored):
     np.testing.assert_array_equal(open_image(tmp_path / "a.tif").pixels, stored)
 
 
-def test_pillows_settings_are_left_alone(tmp_path):
-    paths = [str(save(tmp_path / f"a.{kind}", COLOUR / 255)) for kind in ("jpg", "png", "tif")]
-    script = f"""
-import warnings
-from PIL import Image
-import faceillum as fi
-Image.MAX_IMAGE_PIXELS = 100
-assert all(fi.read_image(path).shape == (24, 32) for path in {paths})
-assert Image.MAX_IMAGE_PIXELS == 100 and "PIL" not in str(warnings.filters)
-"""
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True).stderr == b""
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+def test_pillows_limit_is_heeded_and_only_a_notebook_raises_it(tmp_path, monkeypatch, name):
+    path = save(tmp_path / name, COLOUR / 255)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with pytest.raises(ValueError, match=f"{name} .* set PIL.Image.MAX_IMAGE_PIXELS = 250_000_000"):
+        fi.read_image(path)
+    assert Image.MAX_IMAGE_PIXELS == 100
+    Run("10", tmp_path)
+    assert fi.read_image(path).shape == GREY.shape and Image.MAX_IMAGE_PIXELS == 250_000_000
 
 
 @pytest.mark.parametrize("curve", [13, 16, 18])
@@ -286,7 +283,7 @@ def test_a_probe_in_blenders_layers(tmp_path):
         layered("day", "night")
 
 
-@pytest.mark.slow
+@pytest.mark.ci
 def test_awkward_files_from_other_programs(real_data):
     if not (folder := real_data / "awkward").exists():
         pytest.skip("there is no awkward/ among the real data")

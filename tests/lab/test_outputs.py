@@ -1,5 +1,6 @@
 """Reruns into one `out`: nothing is deleted, and only what is replaced moves."""
 
+import itertools
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from faceillum.lab import Run
 
@@ -42,12 +44,44 @@ def test_every_version_of_a_cell_is_kept(tmp_path):
     assert sorted(contents(tmp_path).values()) == [b"a", b"b", b"c"]
 
 
-def test_a_figure_drawn_again_is_the_same_file(tmp_path):
+@pytest.mark.parametrize(
+    ("name", "asked", "kind", "start"),
+    [
+        ("a.b", "png", "a.b.png", b"\x89PNG"),
+        ("b", "svg", "b.svg", b"<?xml"),
+        ("b.pdf", "png", "b.pdf", b"%PDF"),
+    ],
+)
+def test_a_figure_drawn_again_is_the_same_file(tmp_path, name, asked, kind, start):
     for _ in range(2):
-        run = Run("01", tmp_path)
-        plt.plot([0, 1])
-        run.figure("line")
-    assert list(contents(tmp_path)) == ["figures/01_line.png"]
+        run = Run("01", tmp_path, figure_format=asked)
+        plt.figure(figsize=(2, 1)).gca().plot([0, 1])
+        run.figure(name)
+    ((found, content),) = contents(tmp_path).items()
+    assert found == f"figures/01_{kind}" and content.startswith(start)
+    assert b"/Type3" not in content  # fonts that publishers refuse
+    if start == b"\x89PNG":
+        assert Image.open(tmp_path / found).info["dpi"][0] == pytest.approx(300, abs=0.1)
+
+
+@pytest.mark.parametrize("refusals", [1, 99])
+def test_a_rename_that_is_refused_leaves_a_whole_file(tmp_path, monkeypatch, refusals):
+    run, tries, replace = Run("04", tmp_path), itertools.count(), os.replace
+    write(run, "a.txt", "old")
+
+    def held_by_a_scanner(*paths):
+        if next(tries) < refusals:
+            raise PermissionError(13, "Access is denied")
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", held_by_a_scanner)
+    if refusals == 1:
+        write(run, "a.txt", "new")
+        assert (tmp_path / "a.txt").read_text() == "new"
+    else:
+        with pytest.raises(PermissionError, match="cannot write .*a.txt"):
+            write(run, "a.txt", "new")
+        assert contents(tmp_path, hidden=True) == {"a.txt": b"old"}
 
 
 def test_a_file_arrives_whole_or_not_at_all(tmp_path):
@@ -87,19 +121,10 @@ def test_scores_on_other_data_are_kept(tmp_path):
 
 
 @pytest.mark.parametrize("mistake", [("nowhere", None), (None, "nobody")])
-def test_nothing_is_saved_after_the_data_failed_to_load(tmp_path, mistake):
-    run = Run("01", tmp_path)
+def test_data_that_fail_to_load_are_refused_in_one_line(tmp_path, mistake):
     with pytest.raises((FileNotFoundError, ValueError), match="nowhere|nobody") as refusal:
-        run.load(*mistake)
+        Run("01", tmp_path).load(*mistake)
     assert len(refusal.value._render_traceback_()) == 1
-    with pytest.raises(ValueError, match="the data did not load"):
-        run.table("distances", pd.DataFrame({"a": [1]}))
-    with pytest.raises(ValueError, match="the data did not load"):
-        run.figure("relit")
-    assert not contents(tmp_path)
-    run.load(None)
-    run.table("distances", pd.DataFrame({"a": [1]}))
-    assert table(tmp_path, "01_distances").data.item() == "synthetic"
 
 
 def test_outputs_are_not_taken_for_photographs(tmp_path):

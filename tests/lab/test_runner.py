@@ -1,6 +1,8 @@
 """The command, on small notebooks of the tests' own wherever the real ones are not the point."""
 
 import json
+import os
+import subprocess
 import sys
 
 import nbformat
@@ -58,10 +60,19 @@ def test_a_notebook_runs_in_this_python_and_leaves_no_bar(tmp_path, tiny, monkey
     main(["run", tiny, "--out", str(tmp_path / "out")])
     assert table(tmp_path / "out", "tiny_score").python.item() == sys.executable
     outputs = nbformat.read(tmp_path / "out" / "tiny.ipynb", 4).cells[-1].outputs
-    assert [output.data for output in outputs] == [
-        {"text/plain": ""},
-        {"text/plain": "[None, None]"},
-    ]
+    assert [output.data for output in outputs] == [{"text/plain": "[None, None]"}]
+
+
+def test_a_run_that_fails_is_saved_and_says_its_lines_in_any_encoding(tmp_path, tiny):
+    notebook = nbformat.read(tiny, 4)
+    notebook.cells[1].source += "run.say(out)\nrun.fail('over the limit')\nprint('went on')"
+    nbformat.write(notebook, tiny)
+    command = [sys.executable, "-m", "faceillum", "run", tiny, "--out", tmp_path / "Zdjęcia"]
+    variables = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run(command, env=variables, capture_output=True, encoding="cp1252")
+    assert done.returncode == 1 and done.stdout.count("Zdj\\u0119cia") == 2
+    assert done.stderr.strip() == "faceillum: in notebook tiny: over the limit"
+    assert "went on" in printed(tmp_path / "Zdjęcia" / "tiny.ipynb")
 
 
 @pytest.mark.parametrize(
@@ -90,15 +101,15 @@ def test_edited_notebooks_are_never_overwritten(tmp_path):
     with pytest.raises(SystemExit, match="would be overwritten"):
         main(["run", "01", "--out", str(tmp_path)])
     assert (tmp_path / "01_cone.ipynb").read_text() == "my work"
-    assert sorted(one.name for one in tmp_path.glob("*.ipynb")) == [one.name for one in notebooks()]
+    assert all((tmp_path / one.name).exists() for one in notebooks())
 
 
-def test_models_names_their_folder(capsys):
+def test_models_names_their_folder(capfd):
     main(["models"])
-    assert capsys.readouterr().out.strip() == str(fetch_models())
+    assert capfd.readouterr().out.strip() == str(fetch_models())
 
 
-def test_a_cell_added_to_an_executed_notebook_is_kept(tmp_path, tiny, capsys):
+def test_a_cell_added_to_an_executed_notebook_is_kept(tmp_path, tiny, capfd):
     out = tmp_path / "out"
     for _ in range(2):
         main(["run", tiny, "--out", str(out)])
@@ -111,7 +122,7 @@ def test_a_cell_added_to_an_executed_notebook_is_kept(tmp_path, tiny, capsys):
     main(["run", tiny, "--out", str(out)])
     assert contents(earlier(out)) == before
     moved = f"Moved the earlier tables/tiny_score.csv, tiny.ipynb to {earlier(out)}"
-    assert capsys.readouterr().out.splitlines()[-1] == moved
+    assert capfd.readouterr().out.splitlines()[-1] == moved
 
 
 def test_a_failure_is_one_line_and_keeps_what_was_finished(tmp_path, tiny):
@@ -140,13 +151,13 @@ def test_plain_papermill_with_text_parameters(tmp_path, faces, album, monkeypatc
 
 
 @pytest.mark.slow
-def test_photographs_and_a_set_with_no_lights(tmp_path, faces, album, capsys):
+def test_photographs_and_a_set_with_no_lights(tmp_path, faces, album, capfd):
     rows = [resize(image, (32, 32)).ravel("F") for image in faces.images[:192:5]]
     savemat(tmp_path / "set.mat", {"X": rows, "Y": faces.people[:192:5].tolist()})
     chosen, out = ["06", "07", "08", "10"], tmp_path / "out"
     inputs = ["--data", str(tmp_path / "set.mat"), "--photos", str(album)]
     main(["run", *chosen, *inputs, "--out", str(out)])
-    closing = capsys.readouterr().out.splitlines()[-1]
+    closing = capfd.readouterr().out.splitlines()[-2]
     assert closing == f"2 of 4 photographs failed; every reason is in {out}/tables/10_faces.csv"
     for notebook in select(chosen):
         assert "2 of 4 photographs failed" in printed(out / notebook.name)

@@ -11,7 +11,7 @@ from PIL.ExifTags import IFD
 from PIL.ExifTags import Base as Tag
 
 from faceillum.core.arrays import to_float
-from faceillum.data.images import open_header, open_image
+from faceillum.data.images import open_image, pillow_image
 from faceillum.photos.copies import encode_copy
 
 from ..data.samples import COLOUR, DEEP, GREY
@@ -135,7 +135,7 @@ def camera_exif(orientation=None):
 
 
 def credits_of(content):
-    header = open_header(io.BytesIO(content))
+    header = pillow_image(io.BytesIO(content))
     exif = header.getexif()
     date = exif.get_ifd(IFD.Exif).get(Tag.DateTimeOriginal) or exif[Tag.DateTime]
     return [text.encode("latin-1") for text in (exif[Tag.Artist], exif[Tag.Copyright], date)]
