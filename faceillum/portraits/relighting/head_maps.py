@@ -23,7 +23,7 @@ FINE, SIZE, COARSE = 320, 160, 80  # pixels: of the picture, of the head, and of
 CM = SIZE / SIDE
 DOWN = np.arange(SIZE, dtype=np.float32)[:, None] / CM  # each row's centimetres from the top
 _FAR_BELOW = -1e3  # the height around the head, so that light from behind can reach its sides
-_CENTRE = np.array([0.0, -2.5, -5.0])  # the point of the head in the square's middle
+CENTRE = np.array([0.0, -2.5, -5.0])  # the point of the head in the square's middle
 _HOLLOW, _LEAST_OPEN = 1.5, 0.6  # a hollow's depth in centimetres takes this much of the fill
 
 
@@ -44,7 +44,7 @@ class HeadMaps(NamedTuple):
 
 def frame_of(placement: Placement) -> Frame:
     """The square of a photograph in which this head is upright."""
-    x, y, _ = placement.to_pixels(_CENTRE)
+    x, y, _ = placement.to_pixels(CENTRE)
     up = placement.rotation[:2, 1]
     return Frame(x, y, SIDE * placement.scale, math.degrees(math.atan2(*up)))
 
@@ -57,7 +57,7 @@ def upright(rotation: np.ndarray, frame: Frame) -> np.ndarray:
 def head_maps(shape: np.ndarray, rotation: np.ndarray) -> HeadMaps:
     """The maps of a mesh's vertices `shape`, turned by an `upright` rotation."""
     placement = Placement(rotation, CM, np.zeros(3))
-    middle = (SIZE - 1) / 2 - placement.to_pixels(_CENTRE)[:2]
+    middle = (SIZE - 1) / 2 - placement.to_pixels(CENTRE)[:2]
     placement = placement._replace(origin=np.r_[middle, 0])
     view, (regions, twin) = see(shape, placement, (SIZE, SIZE)), _regions()
     maps = view.raster.interpolate(np.hstack([regions, placement.to_pixels(shape)[twin]]))

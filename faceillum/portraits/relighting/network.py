@@ -1,14 +1,17 @@
 """The network that corrects the cone's guess: what it reads, what it answers, and running it.
 
 It answers with a colour gain to soft frontal light, the person's matte, where the fitted head's
-relief is the person's, and a few lamps. `notebooks/training/relighting.ipynb` trains it.
+relief is the person's, and a few lamps. `notebooks/training/relighting.ipynb` trains it, and
+the environment variable FACEILLUM_WEIGHTS may name its result, to be used for the shipped file.
 
 The functions that take `xp` work on batches (N, C, H, W) of NumPy or of PyTorch, so that training
 and use share them.
 """
 
+import functools
 import lzma
-import queue
+import os
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
@@ -26,8 +29,6 @@ INPUTS, OUTPUTS = ["picture", "guides"], ["maps", "lamps"]
 GUIDES, LAMPS = 13, 3
 FILL_ON_A_BALL = 1.5  # a lamp at the camera gives a ball two thirds of what a fill does
 _GUESS_FILL, _GUESS_FLOOR = 0.35, 0.05  # of the frontal light, and of both sides of the ratio
-
-_idle: queue.SimpleQueue = queue.SimpleQueue()
 
 
 class CoarseHead(NamedTuple):
@@ -118,12 +119,24 @@ def main_light(xp: Any, directions: Any, colours: Any, fill: Any) -> tuple[Any, 
 
 def predict(picture: np.ndarray, guides: np.ndarray) -> list[np.ndarray]:
     """Maps (1, 5, FINE, FINE): the gain's logarithm, and logits of matte and relief. And lamps."""
+    file = Path(os.environ.get("FACEILLUM_WEIGHTS") or WEIGHTS).expanduser()
+    given = (np.ascontiguousarray(one, np.float32) for one in (picture, guides))
+    return _session(file, file.stat().st_mtime_ns).run(OUTPUTS, dict(zip(INPUTS, given)))
+
+
+@functools.lru_cache(2)
+def _session(file: Path, written: int) -> Any:
+    """Threads may share it. It has none of its own, so it also works in a forked process."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or it reports its use to Microsoft
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
     try:
-        network = _idle.get_nowait()  # two threads cannot share one
-    except queue.Empty:
-        network = cv2.dnn.readNetFromONNX(np.frombuffer(lzma.decompress(WEIGHTS.read_bytes()), "B"))
-    for name, values in zip(INPUTS, (picture, guides)):
-        network.setInput(np.ascontiguousarray(values, np.float32), name)
-    results = [values.copy() for values in network.forward(OUTPUTS)]
-    _idle.put(network)
-    return results
+        graph = lzma.decompress(file.read_bytes())
+        session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        if [one.name for one in session.get_inputs()] != INPUTS:
+            raise ValueError("it has other inputs")
+    except Exception as error:  # ONNX Runtime's errors have no narrower base
+        raise ValueError(f"{file} is not a network from the training notebook: {error}") from None
+    return session
