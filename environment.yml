@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11
+  - python>=3.11,<3.15
   - anywidget>=0.9
   - beautifulsoup4>=4.12
   - filelock>=3.13
@@ -40,6 +40,7 @@ dependencies:
   - mypy
   - nbval
   - pytest
+  - pytest-xdist
   - pyyaml
   - ruff
   # These are not on conda-forge.

@@ -13,9 +13,9 @@ from faceillum.lab.series import notebooks, select
 
 from .test_links import broken_links
 
-pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
-LEAN_ON_VERSIONS = ["data/test_images", "data/test_copies", "portraits/test_models"]
+TESTED = ["--no-compile", "--prefer-binary", "--constraint", ROOT / "constraints.txt"]
+LEAN_ON_VERSIONS = ["data/test_images", "photos/test_copies", "portraits/test_models"]
 
 
 def call(*command, **options):
@@ -38,39 +38,58 @@ def use(environment, folder, *numbers):
     for arguments in (["copy", "mine"], ["run", *numbers]):
         call(environment / "bin" / "faceillum", *arguments, cwd=folder, env=isolated(folder))
     for made, wanted in {"mine": notebooks(), "results": select(list(numbers))}.items():
-        found = sorted(file.name for file in (folder / made).glob("*.ipynb"))
+        found = sorted(file.name for file in (folder / made).glob("[0-9]*.ipynb"))
         assert found == [file.name for file in wanted]
     assert not broken_links(folder / "mine") and (folder / "mine/benchmarks/tracing.py").exists()
     assert len(list(folder.glob("models/*.tflite"))) == 4
 
 
-def test_a_wheel_and_a_git_install(tmp_path):
-    environment = tmp_path / "environment"
-    call(sys.executable, "-m", "venv", environment)
+def new_environment(folder):
+    call(sys.executable, "-m", "venv", folder / "environment")
+    return folder / "environment"
+
+
+@pytest.mark.ci
+def test_a_wheel(tmp_path):
+    environment = new_environment(tmp_path)
     pip(environment, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
-    pip(environment, "install", *tmp_path.glob("*.whl"))
-    use(environment, tmp_path / "wheel")
-    pip(environment, "uninstall", "--yes", "faceillum")
-    pip(environment, "install", f"git+{ROOT.as_uri()}")
-    use(environment, tmp_path / "git", "09")  # which needs the most of the shipped files
+    (wheel,) = tmp_path.glob("*.whl")
+    assert wheel.stat().st_size < 8_000_000
+    pip(environment, "install", *TESTED, wheel)
+    use(environment, tmp_path / "wheel", "09")  # which needs the most of the shipped files
 
 
+@pytest.mark.slow
+def test_a_git_install(tmp_path):
+    environment = new_environment(tmp_path)
+    pip(environment, "install", *TESTED, f"git+{ROOT.as_uri()}")
+    use(environment, tmp_path / "git")
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="they have wheels for the lowest Python")
 def test_the_lowest_versions_without_litert(tmp_path):
     """An Intel Mac has no LiteRT, and the lowest OpenCV."""
-    environment, folder = tmp_path / "environment", tmp_path / "lowest"
+    environment, folder = new_environment(tmp_path), tmp_path / "lowest"
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     assert all(">=" in one or "<" in one for one in declared["dependencies"])
     lowest = [one.replace(">=", "==") for one in declared["dependencies"]]
-    call(sys.executable, "-m", "venv", environment)
     pip(environment, "install", "--no-compile", f"{ROOT}[test]", *lowest)
     files = [f"tests/{name}.py" for name in LEAN_ON_VERSIONS]
-    tests = [environment / "bin" / "pytest", "-q", "-m", "not slow", "-p", "no:cacheprovider"]
+    tests = [
+        environment / "bin" / "pytest",
+        "-q",
+        "-m",
+        "not ci and not slow",
+        "-p",
+        "no:cacheprovider",
+    ]
     call(*tests, *files, cwd=ROOT, env=isolated(tmp_path))
     pip(environment, "uninstall", "--yes", "ai-edge-litert")
     use(environment, folder)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
 def test_the_conda_environment(tmp_path):
     environment = tmp_path / "environment"

@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 
 import yaml
+from packaging.requirements import Requirement
 
 import faceillum as fi
 from faceillum.lab.series import defaults, notebooks
@@ -17,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_the_manual_lists_every_parameter():
-    manual = (ROOT / "docs" / "parameters.md").read_text("utf-8")
+    manual = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
     assert not {
         name for notebook in notebooks() for name in defaults(notebook) if f"`{name}`" not in manual
     }
@@ -46,6 +47,20 @@ def test_environment_yml_matches_pyproject():
     *from_conda, from_pip = environment["dependencies"]
     assert {*from_conda, *from_pip["pip"]} == set(wanted.splitlines())
     assert environment["channels"] == ["conda-forge", "nodefaults"]
+
+
+def test_the_tested_versions_cover_every_dependency_and_name_no_index():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    text = (ROOT / "constraints.txt").read_text("utf-8")
+    pins = [Requirement(line) for line in text.splitlines() if not line.startswith("#")]
+    here = {pin.name: pin for pin in pins if pin.marker is None or pin.marker.evaluate()}
+    for wanted in map(
+        Requirement, [*project["dependencies"], *project["optional-dependencies"]["test"]]
+    ):
+        if wanted.marker is None or wanted.marker.evaluate():
+            (pinned,) = here[wanted.name].specifier
+            assert pinned.operator == "==" and pinned.version in wanted.specifier
+    assert "://" not in text
 
 
 def test_importing_loads_nothing_heavy():

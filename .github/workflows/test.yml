@@ -32,7 +32,6 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m venv .venv
-      - run: .venv\Scripts\pip install --prefer-binary --editable ".[test]"
+      - run: .venv\Scripts\pip install --prefer-binary --constraint constraints.txt --editable ".[test]"
       - run: .venv\Scripts\faceillum run
-      - run: .venv\Scripts\pytest --doctest-modules faceillum
-      - run: .venv\Scripts\pytest --nbval --nbval-current-env -m "not slow"
+      - run: .venv\Scripts\pytest --doctest-modules --nbval --nbval-current-env -m "not ci and not slow"

@@ -7,14 +7,7 @@ from pathlib import Path
 from typing import Any
 
 _NUMBERED = "notebooks/[0-9][0-9]_*.ipynb"
-_COPIED = (
-    "notebooks/*.ipynb",
-    *(
-        f"notebooks/{room}/*.*"
-        for room in ("solutions", "benchmarks", "training", "training/trainer")
-    ),
-    "docs/*.md",
-)
+_COPIED = ("notebooks/**/*.*", "docs/*.md")
 
 
 def _root() -> Path:
@@ -57,9 +50,10 @@ def copy(folder: Path) -> None:
     """Put the notebooks in a folder, and what they link to in sub-folders. Nothing is replaced."""
     root, rooms = _root(), set()
     for source in (file for pattern in _COPIED for file in sorted(root.glob(pattern))):
-        if source.suffix not in (".ipynb", ".py", ".md", ".csv"):
-            continue
         place = source.relative_to(root)
+        is_clutter = any(part.startswith(".") or part == "results" for part in place.parts)
+        if is_clutter or source.suffix not in (".ipynb", ".py", ".md", ".csv"):
+            continue
         target = folder / place.as_posix().removeprefix("notebooks/")
         content = _relinked(source.read_bytes(), place)
         target.parent.mkdir(parents=True, exist_ok=True)
