@@ -14,6 +14,7 @@ import nbval.plugin
 import pytest
 
 os.environ["TQDM_DISABLE"] = "1"
+os.environ.pop("FACEILLUM_WEIGHTS", None)  # the tests are of the shipped network
 NUMBER = re.compile(r"(?<![\w.])(-?\d+(?:\.\d+)?(?:e[+-]\d+)?)")  # not the 01 of yaleB01
 
 

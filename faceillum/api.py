@@ -1,4 +1,7 @@
-"""The plain calls: short forms for the largest face of a photograph."""
+"""The plain calls: short forms for the largest face of a photograph.
+
+They share their first arguments and their errors, which `estimate_light` describes.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,10 +23,10 @@ from .shading.poses import Pose
 def align(photo: ArrayLike, eyes: ArrayLike | None = None) -> np.ndarray:
     """The face seen from the front, as Yale B's grey crop.
 
+    The photograph and the errors are as for `estimate_light`.
+
     Parameters
     ----------
-    photo : (H, W) or (H, W, 3 or 4) array, or a Pillow image
-        An sRGB photograph, of integers or of floats in 0..1. Its largest face is meant.
     eyes : ((x, y), (x, y)), optional
         Pixels. With them the photograph is only turned, scaled and cut, and no head is fitted.
 
@@ -31,11 +34,6 @@ def align(photo: ArrayLike, eyes: ArrayLike | None = None) -> np.ndarray:
     -------
     (192, 168) float32 ndarray
         In the photograph's own tones. What a turned head hides comes from its other half.
-
-    Raises
-    ------
-    NoFaceError, PoseRangeError
-        No face fits, or the head is turned beyond about 75 degrees.
 
     References
     ----------
@@ -70,23 +68,13 @@ def _our_crop(image: ArrayLike) -> np.ndarray:
 def estimate_pose(photo: ArrayLike, eyes: ArrayLike | None = None) -> Pose:
     """How the head is turned, relative to the line of sight to it.
 
-    Parameters
-    ----------
-    photo : (H, W) or (H, W, 3 or 4) array, or a Pillow image
-        An sRGB photograph, of integers or of floats in 0..1. Its largest face is meant.
-    eyes : ((x, y), (x, y)), optional
-        Pixels. The face there is meant.
+    The arguments and errors are as for `estimate_light`.
 
     Returns
     -------
     Pose
         Yaw, pitch and roll in degrees. They are positive with the nose toward the image's left,
         the chin up, and the head tilted clockwise.
-
-    Raises
-    ------
-    NoFaceError, PoseRangeError
-        No face fits, or the head is turned beyond about 75 degrees.
 
     References
     ----------
@@ -105,29 +93,7 @@ def estimate_pose(photo: ArrayLike, eyes: ArrayLike | None = None) -> Pose:
 
 
 def estimate_yaw(photo: ArrayLike, eyes: ArrayLike | None = None) -> float:
-    """The yaw of `estimate_pose`.
-
-    Parameters
-    ----------
-    photo : (H, W) or (H, W, 3 or 4) array, or a Pillow image
-        An sRGB photograph, of integers or of floats in 0..1. Its largest face is meant.
-    eyes : ((x, y), (x, y)), optional
-        Pixels. The face there is meant.
-
-    Returns
-    -------
-    float
-        Degrees, positive with the nose toward the image's left.
-
-    Raises
-    ------
-    NoFaceError, PoseRangeError
-        No face fits, or the head is turned beyond about 75 degrees.
-
-    References
-    ----------
-    .. [1] Kartynnik, Ablavatski, Grishchenko and Grundmann, "Real-time Facial Surface Geometry
-       from Monocular Video on Mobile GPUs", 2019.
+    """The yaw of `estimate_pose`: degrees, positive with the nose toward the image's left.
 
     Examples
     --------
@@ -186,28 +152,12 @@ def estimate_light(
 def directionality(image: ArrayLike, aligned: bool = False, eyes: ArrayLike | None = None) -> float:
     """The share of the face's light that comes from one direction.
 
-    Parameters
-    ----------
-    image : (H, W) or (H, W, 3 or 4) array, or a Pillow image
-        An sRGB photograph, of integers or of floats in 0..1. Its largest face is meant.
-    aligned : bool
-        The image is a linear crop laid out as `align` makes it, and no head is fitted.
-    eyes : ((x, y), (x, y)), optional
-        Pixels. The face there is meant.
+    The arguments and errors are as for `estimate_light`.
 
     Returns
     -------
     float
         From 0 for even light to 1 for a lamp alone. Under 0.3 the light is diffuse.
-
-    Raises
-    ------
-    NoFaceError, PoseRangeError
-        No face fits, or the head is turned beyond about 75 degrees.
-
-    References
-    ----------
-    .. [1] Brunelli, "Estimation of Pose and Illuminant Direction for Face Processing", 1997.
 
     Examples
     --------
@@ -228,15 +178,10 @@ def compensate(
 
     Shadows are lifted and highlights dimmed by a gain, so every freckle stays the photograph's.
     An evenly lit face is left alone, and so are the background and other people.
+    The other arguments, and the errors, are as for `estimate_light`.
 
     Parameters
     ----------
-    image : (H, W) or (H, W, 3 or 4) array, or a Pillow image
-        An sRGB photograph, of integers or of floats in 0..1. Its largest face is meant.
-    aligned : bool
-        The image is a linear crop laid out as `align` makes it, and no head is fitted.
-    eyes : ((x, y), (x, y)), optional
-        Pixels. The face there is meant.
     strength : float
         The share of the change that is made, from 0 to 1.
 
@@ -244,11 +189,6 @@ def compensate(
     -------
     float32 ndarray
         Of the input's shape, in 0..1, with any alpha as it was.
-
-    Raises
-    ------
-    NoFaceError, PoseRangeError
-        No face fits, or the head is turned beyond about 75 degrees.
 
     References
     ----------
@@ -285,16 +225,13 @@ def relight(
 
     The old shading is taken out, and that of the fitted head under the new light is put in. To
     try many lights, fit the head once with `find_portraits` and call `Portrait.relight`.
+    The other arguments, and the errors, are as for `estimate_light`.
 
     Parameters
     ----------
-    image : (H, W) or (H, W, 3 or 4) array, or a Pillow image
-        An sRGB photograph, of integers or of floats in 0..1. Its largest face is meant.
     light : (3,) or (K, 3) array, Lamp, list of Lamp, (H, 2H, 3) array, Lighting or Portrait
         Vectors toward white lamps, as from `direction`; coloured lamps; a light probe; or the
         light of another face. A vector of length 1 is as bright as the face's lit side was.
-    aligned : bool
-        The image is a linear crop laid out as `align` makes it, and no head is fitted.
     ambient : float
         A diffuse fill, relative to the strongest lamp. The last three kinds bring their own.
     strength : float
@@ -303,18 +240,11 @@ def relight(
         Each lamp's radius in degrees, from 0 to 90.
     gloss : float
         Scales the skin's highlights, from 0 to 10. An aligned face has an average face's.
-    eyes : ((x, y), (x, y)), optional
-        Pixels. The face there is meant.
 
     Returns
     -------
     float32 ndarray
         Of the input's shape, in 0..1, with any alpha as it was.
-
-    Raises
-    ------
-    NoFaceError, PoseRangeError
-        No face fits, or the head is turned beyond about 75 degrees.
 
     References
     ----------

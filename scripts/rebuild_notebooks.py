@@ -66,7 +66,8 @@ def main(numbers: list[str]) -> None:
                 for stale in FIGURES.glob(f"{notebook.name[:2]}_*.png"):
                     stale.unlink()
         for figure in Path(scratch).glob("figures/*.png"):
-            compact(Image.open(figure).convert("RGB")).save(FIGURES / figure.name, optimize=True)
+            for_screen = Image.open(figure).convert("RGB").reduce(3)  # from 300 dpi
+            compact(for_screen).save(FIGURES / figure.name, optimize=True)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ thousands of lights need no more memory than a dozen.
 """
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numba
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..core.compiled import compiled
 from ..core.directions import as_lights
-from ..core.parallel import single_threaded_blas
+from ..core.parallel import each
 from .shadows import Sweep, plan_sweeps
 from .surfaces import Surface
 
@@ -107,10 +106,7 @@ def _on_threads(
     worthwhile = 1 + len(lights) * surface.albedo.size // _PIXELS_PER_THREAD
     threads = min(numba.config.NUMBA_NUM_THREADS, worthwhile)
     sweeps = plan_sweeps(surface, lights, cast_shadows, threads)
-    if threads == 1:
-        return [work(sweep) for sweep in sweeps]
-    with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, sweeps))
+    return each(work, sweeps, local=True) if threads > 1 else [work(sweep) for sweep in sweeps]
 
 
 @compiled()
