@@ -1,5 +1,6 @@
 """A user's images, relit and handed back in the form in which they came."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -12,6 +13,7 @@ from ..aligned.layout import require_our_layout
 from ..aligned.relighting import Relighter
 from ..core.arrays import require_light, samples, to_float, white_level
 from ..core.directions import as_lights
+from ..core.parallel import stream
 from ..data.images import read_image
 from ..portraits.portrait import largest_portrait
 from ..shading.lighting import as_lighting
@@ -31,8 +33,10 @@ def like(original: Any, changed: np.ndarray) -> Any:
     if not isinstance(original, Image.Image):
         return _as_array_like(np.asarray(original), changed)
     if original.mode not in _CODED_COLOURS:
-        return Image.fromarray(_as_array_like(np.asarray(original), changed))
-    colours = like(original.convert("RGB"), changed)
+        result = Image.fromarray(_as_array_like(np.asarray(original), changed))
+        result.info |= original.info  # which may name a transparent colour
+        return result
+    colours = like(original.convert("RGBA" if original.has_transparency_data else "RGB"), changed)
     return colours.convert(original.mode, palette=Image.Palette.ADAPTIVE)
 
 
@@ -61,4 +65,9 @@ def under_lamps(
         lightings = (as_lighting(light, ambient) for light in vectors)
         return (like(image, result) for result in Relighter().each(face, lightings))
     portrait = largest_portrait(image)
-    return (like(image, portrait.relight(light, ambient)) for light in vectors)
+
+    def relit(light: np.ndarray) -> Any:
+        return like(image, portrait.relight(light, ambient))
+
+    # The first takes the old light out, which the others then need not do.
+    return itertools.chain([relit(vectors[0])], stream(relit, vectors[1:], local=True))

@@ -2,80 +2,85 @@
 
 import contextlib
 import functools
-import importlib.util
 import itertools
+import math
+import os
 import sys
 import threading
-from collections.abc import Callable, Iterable
+import time
+import traceback
+import types
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
+import psutil
 from joblib.externals.loky import ProcessPoolExecutor
 
 from ..core.arrays import to_gray
 from ..core.filters import blur, gradients
 from ..core.warps import resize
+from ..lab import parameters
 
 Embed = Callable[[list[Any]], Iterable[Any]]
-Vectors = list[np.ndarray | None]  # of length one; None where the model finds no face
+Vector = np.ndarray | None  # None where the model finds no face
 
 _BATCH_IMAGES, _BATCH_PIXELS = 32, 2**24  # the most that a model is given at once
 _CONTRACT = "It must take a list of images, and return a vector for each, or None for no face"
-_one_at_a_time = threading.RLock()  # few networks can be shared between threads
+_one_at_a_time = threading.RLock()  # for a cluster's threads: few networks can be shared
 
 
 class ModelError(ValueError):
     """The user's model raised an error, or returned something other than its vectors."""
 
 
-def embed_all(embed: Embed, images: Iterable[Any], name: str) -> Vectors:
-    """The model's checked unit vectors, in batches. `name` says whose images they are."""
-    vectors: Vectors = []
+def embed_all(embed: Embed, images: Iterable[Any], name: str) -> Iterator[Vector]:
+    """The model's checked vectors, asked for in batches. `name` says whose images they are."""
     remaining = iter(images)
     for first in remaining:
-        pixels = int(np.prod(np.shape(first)[:2]))
-        more = min(_BATCH_IMAGES - 1, _BATCH_PIXELS // pixels)
+        more = min(_BATCH_IMAGES - 1, _BATCH_PIXELS // math.prod(np.shape(first)[:2]))
         batch = [first, *itertools.islice(remaining, more)]
-        vectors += [_unit(answer, name) for answer in _call(embed, batch, name)]
-    return vectors
+        count = len(batch)
+        try:
+            with contextlib.nullcontext() if isinstance(embed, InProcesses) else _one_at_a_time:
+                answers = _answers(embed, batch)
+        except ModelError as error:
+            raise ModelError(f"the model failed on {name}, with {error}") from error.__cause__
+        if not isinstance(answers, list) or len(answers) != count:
+            got = f"{len(answers)} results" if isinstance(answers, list) else repr(answers)
+            raise ModelError(f"the model returned {got} for {count} images of {name}. {_CONTRACT}")
+        yield from (None if answer is None else _checked(answer, name) for answer in answers)
 
 
-def _call(embed: Embed, batch: list[Any], name: str) -> list[Any]:
-    count = len(batch)
+def _answers(embed: Embed, images: list[Any]) -> Any:
+    """Copies, since a model may reuse its output's memory.
+
+    An error's text holds the model's own lines, which then outlast another process or a notebook.
+    """
     try:
-        with contextlib.nullcontext() if isinstance(embed, _InProcesses) else _one_at_a_time:
-            answer = embed(batch)
-            # Copies, since a model may reuse its output's memory.
-            answers = _copied(answer) if np.iterable(answer) else None
+        answer = embed(images)
+        if not np.iterable(answer):
+            return answer
+        return [None if one is None else np.asarray(one).copy() for one in answer]
     except ModelError:
         raise
     except (Exception, SystemExit) as error:
-        raise ModelError(
-            f"the model failed on {name}, with {type(error).__name__}: {error}. {_CONTRACT}"
-        ) from error
-    if answers is None or len(answers) != count:
-        returned = repr(answer) if answers is None else f"{len(answers)} results"
-        raise ModelError(f"the model returned {returned} for {count} images of {name}. {_CONTRACT}")
-    return answers
+        frames = [one for one in traceback.format_tb(error.__traceback__) if __file__ not in one]
+        raise ModelError(f"{type(error).__name__}: {error}\n{''.join(frames)}".strip()) from error
 
 
-def _copied(answers: Iterable[Any]) -> list[Any]:
-    return [None if one is None else np.asarray(one).copy() for one in answers]
-
-
-def _unit(answer: np.ndarray | None, name: str) -> np.ndarray | None:
-    if answer is None:
-        return None
-    if answer.dtype.kind not in "buif" or answer.ndim != 1 or len(answer) < 2:
+def _checked(answer: np.ndarray, name: str) -> np.ndarray:
+    vector = answer[0] if answer.ndim == 2 and len(answer) == 1 else answer
+    if vector.dtype.kind not in "buif" or vector.ndim != 1 or len(vector) < 2:
         problem = f"{answer.dtype} of shape {answer.shape}"
-    elif not np.isfinite(answer).all():
+    elif not np.isfinite(vector).all():
         problem = "NaN or infinite values"
-    elif not answer.any():
+    elif not vector.any():
         problem = "a vector of zeros"
     else:
-        return (answer / np.linalg.norm(answer.astype(float))).astype(np.float32)
+        return vector
     raise ModelError(f"the model returned {problem} for an image of {name}. {_CONTRACT}")
 
 
@@ -85,50 +90,53 @@ def load_model(source: str, processes: int = 0) -> Embed:
     Each of `processes` loads its own copy, so that any model can use all the cores. 0 is one for
     each core; use 1 for a model on a GPU. On a cluster, each worker has one copy.
     """
+    parameters.check(model=str(source), processes=processes)
     file, _, name = str(source).rpartition(":")
-    if not file.endswith(".py") or not name.isidentifier():
-        raise ValueError(f"give the model as file.py:function, not '{source}'")
-    if not (path := Path(file).expanduser().resolve()).is_file():
-        raise FileNotFoundError(f"model: no such file: '{file}'")
-    if not isinstance(processes, int) or processes < 0:
-        raise ValueError(f"processes takes a whole number of 0 or more, not '{processes}'")
+    path = Path(file).expanduser().resolve()
     here = functools.partial(_run_file, path, name, path.stat().st_mtime_ns)
-    return _InProcesses(here, processes or joblib.cpu_count())
+    return InProcesses(here, processes or joblib.cpu_count())
 
 
-class _InProcesses:
+class InProcesses:
     """A model that runs in other processes. Sent to a cluster, it becomes the plain function."""
 
     def __init__(self, embed: Embed, count: int) -> None:
         threads = str(max(joblib.cpu_count() // count, 1))
         limits = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], threads)
-        self.embed, self.pool = embed, ProcessPoolExecutor(count, env=limits)
+        watch = functools.partial(_end_with, os.getpid())
+        self.embed, self.pool = embed, ProcessPoolExecutor(count, initializer=watch, env=limits)
 
     def __call__(self, images: list[Any]) -> Iterable[Any]:
-        return self.pool.submit(self.embed, images).result()
+        return self.pool.submit(_answers, self.embed, images).result()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial, (self.embed,)
 
 
-def _run_file(path: Path, name: str, version: int, images: list[Any]) -> Any:
-    answer = _read_function(path, name, version)(images)
-    return _copied(answer) if np.iterable(answer) else answer
+def _end_with(parent: int) -> None:
+    """A process that is killed cannot end its pool, which would keep its memory and its GPU."""
+
+    def watch() -> None:
+        while parent in (one.pid for one in psutil.Process().parents()):
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _run_file(path: Path, name: str, version: int, images: list[Any]) -> Iterable[Any]:
+    return _read_function(path, name, version)(images)
 
 
 @functools.cache
 def _read_function(path: Path, name: str, version: int) -> Embed:
-    """`version` is there so that an edited file is read again."""
-    spec = importlib.util.spec_from_file_location(f"_model_{path.stem}", path)
-    assert spec and spec.loader
+    """`version` has an edited file read again. An import could miss an edit within one second."""
     sys.path.insert(0, str(path.parent))
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except (Exception, SystemExit) as error:
-        raise ModelError(f"{path.name} did not load: {type(error).__name__}: {error}") from error
+    module = sys.modules[f"_model_{path.stem}"] = types.ModuleType(f"_model_{path.stem}")
+    module.__file__ = str(path)
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
     if not callable(function := getattr(module, name, None)):
-        raise ModelError(f"{path.name} has no function named {name}")
+        raise AttributeError(f"{path.name} has no function named {name}")
     return function
 
 

@@ -1,157 +1,157 @@
 """Error rates of verification and identification, with intervals from resampling people.
 
-Distances are counted in narrow bins, so memory does not grow with the number of pairs. A face that
-the model loses is a false rejection and a miss at rank one, and is never counted as an impostor.
+A face that the model loses is a false rejection and a miss at rank one, and never an impostor.
 """
 
-from typing import NamedTuple
+import functools
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
-from .models import Vectors
-from .trials import Trials
+from .matching import Matcher
 
 FEWEST_PEOPLE = 5  # for an interval
-RATES = ("false_rejections", "equal_error_rate", "rank_one")
-_EDGES = np.geomspace(1e-3, 2.01, 2000)  # of the bins: each is 0.4% wider than the last
-_GROUPS, _RESAMPLINGS = 40, 400  # more people than this are resampled in groups
-_FEWEST_ERRORS = 3  # a rate of false matches is measured only where it allows this many
+FEWEST_ERRORS = 3  # a rate of false matches is measured only where it allows this many
+RATES = ("false_rejections", "false_matches", "equal_error_rate", "rank_one")
+PAIRS = ("genuine_pairs", "lost_pairs", "unmatched_pairs", "impostor_pairs", "matched_impostors")
+_LOTS, _DRAWS = 40, 1000  # more people than this are resampled in lots
+_STEPS = 2000  # thresholds along a curve
 
 
 class Resampling:
-    """The bootstrap over people. The first row of `weights` takes every group once."""
+    """The bootstrap over people. Each result is for everyone first, and then for each draw."""
 
-    def __init__(self, person: np.ndarray) -> None:
-        """`person` numbers each photograph's person, and is -1 where it takes no part."""
-        people = np.unique(person[person >= 0])
-        self.people, count = len(people), max(min(len(people), _GROUPS), 1)
-        self.group = np.searchsorted(people, person) % count
-        draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, _RESAMPLINGS)
-        self.weights = np.vstack([np.ones(count), draws])
+    def __init__(self, person: np.ndarray, members: np.ndarray) -> None:
+        """`person` numbers each photograph's person. Only the `members` take part."""
+        people = np.unique(person[members])
+        self.people, lots = len(people), max(min(len(people), _LOTS), 1)
+        self.members, self.lots, self.lot = members, lots, np.searchsorted(people, person) % lots
+        draws = np.random.default_rng(0).multinomial(lots, [1 / lots] * lots, _DRAWS)
+        self.weights = np.vstack([np.ones(lots), draws])
 
-    def interval(self, values: np.ndarray) -> tuple[float, float, float]:
-        """The value for everyone, and the middle 95% of the resampled ones."""
-        resampled = values[1:][np.isfinite(values[1:])]
-        if self.people < FEWEST_PEOPLE or not len(resampled):
-            return values[0], np.nan, np.nan
-        return values[0], *np.quantile(resampled, [0.025, 0.975])
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """The sum of a value for each photograph."""
+        return self.weights @ np.bincount(self.lot[self.members], values[self.members], self.lots)
 
-    def mean(self, values: np.ndarray) -> np.ndarray:
-        """Each resampling's mean of a value for each photograph, without the NaNs."""
-        known, groups = np.isfinite(values), self.weights.shape[1]
-        sums = np.bincount(self.group[known], values[known], groups)
-        counts = np.bincount(self.group[known], minlength=groups)
-        return _ratio(self.weights @ sums, self.weights @ counts)
+    def interval(self, name: str, values: np.ndarray) -> dict[str, float]:
+        """The value for everyone, and its 95% interval's ends as `_low` and `_high`."""
+        drawn, low, high = values[1:][np.isfinite(values[1:])], np.nan, np.nan
+        if self.people >= FEWEST_PEOPLE and len(drawn):
+            # The plain percentiles are too narrow for few people, so widen them as Student does.
+            reach = stats.t.ppf(0.975, self.lots - 1) * np.sqrt(self.lots / (self.lots - 1))
+            low, high = np.quantile(drawn, stats.norm.cdf([-reach, reach]))
+        return {name: values[0], f"{name}_low": low, f"{name}_high": high}
 
+    def floored(self, name: str, values: np.ndarray, difference: bool = False) -> dict[str, float]:
+        """The same for a rate, with `_floor` to say that an end is only the rule of three's.
 
-class Curve(NamedTuple):
-    """Both kinds of error, for each resampling (rows) at each threshold (columns)."""
-
-    false_matches: np.ndarray
-    false_rejections: np.ndarray
-
-    def equal_error_rate(self) -> np.ndarray:
-        """Where the two cross; if lost faces keep them apart, the least false rejections."""
-        gap, rows = self.false_rejections - self.false_matches, np.arange(len(self[0]))
-        before = np.maximum((gap > 0).sum(1) - 1, 0)
-        after = np.minimum(before + 1, gap.shape[1] - 1)
-        share = np.nan_to_num(_ratio(gap[rows, before], gap[rows, before] - gap[rows, after]))
-        first, second = self.false_rejections[rows, before], self.false_rejections[rows, after]
-        return first + share * (second - first) + 0 * gap[:, 0]  # NaN without both kinds of pair
-
-    def rejections_at(self, false_matches: float) -> np.ndarray:
-        last = np.maximum((self.false_matches <= false_matches).sum(1) - 1, 0)
-        return self.false_rejections[np.arange(len(last)), last]
+        Resampling cannot show a kind of person who was not seen, who may be 3 in n. So an interval
+        reaches that far from 0 and from 1; or for a difference that may be 0, to each side of it.
+        """
+        row, unseen = self.interval(name, values), min(FEWEST_ERRORS / max(self.people, 1), 1)
+        _, low, high = row.values()
+        ends = np.minimum(low, -unseen if difference else 1 - unseen), np.maximum(high, unseen)
+        floor = bool(ends[0] < low or ends[1] > high) and (not difference or bool(low <= 0 <= high))
+        row[f"{name}_low"], row[f"{name}_high"] = ends if floor else (low, high)
+        return row | {f"{name}_floor": floor}
 
 
 class Tally:
-    """The comparisons of probes under some lights with a gallery.
+    """The comparisons in which the `members` among the photographs are the probes.
 
-    `gallery` has each photograph's templates, (N, T, D), with NaN where there is none. The nearest
-    template counts. Only the `usable` photographs take part.
+    `counts` holds exact counts at the threshold, each (photographs, lights). For the curve of all
+    thresholds, pairs are counted at small steps, so that memory does not grow with their number.
     """
 
-    def __init__(
-        self, gallery: np.ndarray, usable: np.ndarray, trials: Trials, lights: int
-    ) -> None:
-        self.gallery, self.usable, self.trials = gallery, usable, trials
-        self.resampling = Resampling(np.where(usable, trials.person, -1))
-        groups = self.resampling.weights.shape[1]
-        # Genuine pairs, then impostors. The last bin is for lost faces.
-        self.counts = np.zeros((2, lights, groups, len(_EDGES) + 1), np.uint32)
-        self.named_first = np.full((lights, len(gallery)), np.nan)
-        self.impostor_pairs = 0.0  # of photographs, in whichever order
+    def __init__(self, matcher: Matcher, threshold: float, members: np.ndarray) -> None:
+        trials, shape = matcher.trials, matcher.embeddings.shape[:2]
+        self.trials, self.threshold = trials, threshold
+        self.resampling = Resampling(trials.person, members & trials.relit)
+        self.counts = defaultdict[str, np.ndarray](functools.partial(np.zeros, shape))
+        self.furthest = np.full(shape, np.nan)  # of each probe's genuine pairs
+        self.passed = np.zeros((2, shape[1], self.resampling.lots, _STEPS + 1), np.uint32)
+        sample = [matcher.distances(photo) for photo in np.flatnonzero(trials.enrolled)[:10]]
+        self._steps = np.r_[np.linspace(0, np.nan_to_num(sample).max(), _STEPS), np.inf]
+        for photo in np.flatnonzero(members):
+            wanted, made = sum(map(len, trials.wanted(photo))), sum(map(len, trials.of(photo)))
+            self.counts["dropped_pairs"][photo] = wanted - made
+            if trials.relit[photo]:
+                self._add(photo, matcher.distances(photo))
 
-    def add(self, index: int, vectors: Vectors) -> None:
-        """Count one photograph's vectors, one for each light."""
-        distances = self._distances(vectors)
-        genuine, impostors = (some[self.usable[some]] for some in self.trials.of(index))
-        self.impostor_pairs += len(impostors) / (1 if self.trials.listed else 2)
-        for counts, others in zip(self.counts, (genuine, impostors)):
-            for light, bins in enumerate(np.searchsorted(_EDGES, distances[:, others])):
-                found = np.bincount(bins, minlength=counts.shape[2]).astype(np.uint32)
-                counts[light, self.resampling.group[index]] += found
-        own, others = (some[self.usable[some]] for some in self.trials.everyone(index))
-        if self.trials.named and len(own) and len(others):
-            self.named_first[:, index] = distances[:, own].min(1) < distances[:, others].min(1)
+    def _add(self, probe: int, distances: np.ndarray) -> None:
+        lost = np.isnan(distances).all(1)
+        genuine, impostors = sides = [np.sort(distances[:, side]) for side in self.trials.of(probe)]
+        for passed, rows in zip(self.passed[:, :, self.resampling.lot[probe]], sides):
+            passed += np.array([row.searchsorted(self._steps) for row in rows], np.uint32)
+        self.furthest[probe] = np.fmax.reduce(genuine, axis=1, initial=np.nan)
+        own, others = (distances[:, side] for side in self.trials.of(probe, everyone=True))
+        ranked = self.trials.named and own.size > 0 and others.size > 0
+        for name, values in {
+            "faces": 1,
+            "lost": lost,
+            "genuine_pairs": genuine.shape[1],
+            "lost_pairs": lost * genuine.shape[1],
+            "unmatched_pairs": np.sum(genuine > self.threshold, axis=1),
+            "impostor_pairs": ~lost * impostors.shape[1],
+            "matched_impostors": np.sum(impostors <= self.threshold, axis=1),
+            "margins": np.nansum(self.threshold - genuine, axis=1),
+            "ranked": ranked,
+            "first": ranked and own.min(1) < others.min(1),
+        }.items():
+            self.counts[name][probe] = values
 
-    def _distances(self, vectors: Vectors) -> np.ndarray:
-        photographs, templates, size = self.gallery.shape
-        probes = stacked(vectors, size)
-        cosines = (probes @ self.gallery.reshape(-1, size).T).reshape(-1, photographs, templates)
-        distances = np.sqrt(np.maximum(2 - 2 * np.fmax.reduce(cosines, axis=2), 0))
-        return np.where(np.isnan(distances), np.inf, distances)
+    def _total(self, name: str, lights: slice) -> np.ndarray:
+        return self.resampling.total(self.counts[name][:, lights].sum(1))
 
-    def curve(self, lights: slice) -> Curve:
-        """The errors under these lights together, which share one threshold."""
-        counts = self.counts[:, lights].sum(1, dtype=float)
-        counts[1, :, -1] = 0
-        filled = np.flatnonzero(counts[..., :-1].any((0, 1)))
-        accepted = np.pad(counts[..., filled].cumsum(2), [(0, 0), (0, 0), (1, 0)])
-        weights = self.resampling.weights
-        shares = _ratio(weights @ accepted, weights @ counts.sum(2, keepdims=True))
-        if self.impostor_pairs and not counts[1].any():  # every face was lost
-            shares[1] = 0
-        return Curve(shares[1], 1 - shares[0])
+    def curve(self, lights: slice) -> tuple[np.ndarray, np.ndarray]:
+        """False matches and false rejections, for each resampling (rows) at each step (columns)."""
+        passed = self.passed[:, lights].sum(1, dtype=float)
+        changes = np.unique(passed.sum((0, 1)), return_index=True)[1]
+        genuine, impostors = self.resampling.weights @ passed[..., changes]
+        matches = ratio(impostors, impostors[:, -1:])
+        if self.trials.impostor_pairs and not impostors.any():  # every face was lost
+            matches[:] = 0
+        return matches, 1 - ratio(genuine, self._total("genuine_pairs", lights)[:, None])
 
-    def pairs_needed(self, false_matches: float) -> int:
-        """How many pairs of different people that rate needs, or 0 if there are enough."""
-        needed = int(np.ceil(_FEWEST_ERRORS / false_matches))
-        return needed if self.impostor_pairs < needed else 0
+    def rates(self, lights: slice) -> dict[str, np.ndarray]:
+        """Each of `RATES` and the mean `margin`, resampled, under these lights together."""
+        genuine, lost, unmatched, impostors, matched = (self._total(one, lights) for one in PAIRS)
+        unset = 0 * self.threshold  # NaN where there is no threshold
+        matches = ratio(matched, impostors) + unset
+        return {
+            "false_rejections": ratio(lost + unmatched, genuine) + unset,
+            # Only one of a pair's two people is resampled. The other can add as much again.
+            "false_matches": np.clip(2 * matches - matches[0], 0, 1),
+            "equal_error_rate": _crossing(*self.curve(lights)),
+            "rank_one": ratio(self._total("first", lights), self._total("ranked", lights)),
+            "margin": ratio(self._total("margins", lights), genuine - lost) + unset,
+        }
 
-    def resampled(self, lights: slice, false_matches: float) -> dict[str, np.ndarray]:
-        """Each of `RATES`, for everyone and then for each resampling."""
-        curve = self.curve(lights)
-        rejections = curve.rejections_at(false_matches)
-        if self.pairs_needed(false_matches):
-            rejections[:] = np.nan
-        named = self.resampling.mean(self.named_first[lights].mean(0))
-        return dict(zip(RATES, (rejections, curve.equal_error_rate(), named)))
-
-    def summary(self, lights: slice, false_matches: float) -> dict[str, float]:
-        """Each rate, with its interval's ends as `_low` and `_high`."""
-        # Resampling cannot show a kind of person who was not seen, but the rule of three can.
-        unseen, row = min(_FEWEST_ERRORS / self.resampling.people, 1), dict[str, float]()
-        for name, values in self.resampled(lights, false_matches).items():
-            value, low, high = self.resampling.interval(values)
-            low, high = np.minimum(low, 1 - unseen), np.maximum(high, unseen)
-            row |= {name: value, f"{name}_low": low, f"{name}_high": high}
-        return row
+    def summary(self, lights: slice) -> dict[str, float]:
+        """A row of a report's tables."""
+        rates, row = self.rates(lights), dict[str, float]()
+        for name in RATES:
+            row |= self.resampling.floored(name, rates[name])
+        row |= self.resampling.interval("margin", rates["margin"])
+        row["least_margin"] = self.threshold - np.fmax.reduce(self.furthest[:, lights], axis=None)
+        for name in ("faces", "lost", *PAIRS, "dropped_pairs"):
+            row[name] = int(self.counts[name][:, lights].sum())
+        return row | {"people": self.resampling.people}
 
     def det(self, lights: slice) -> pd.DataFrame:
         """The detection error trade-off, over the rates that there are pairs enough for."""
-        points = pd.DataFrame(
-            {name: rows[0] for name, rows in self.curve(lights)._asdict().items()}
-        )
-        return points[points["false_matches"] * self.impostor_pairs >= _FEWEST_ERRORS]
+        matches, rejections = (rows[0] for rows in self.curve(lights))
+        points = pd.DataFrame({"false_matches": matches, "false_rejections": rejections})
+        return points[matches * self.trials.impostor_pairs >= FEWEST_ERRORS]
 
 
-def stacked(vectors: Vectors, size: int) -> np.ndarray:
-    """Rows (K, size), of NaN for None."""
-    missing = np.full(size, np.nan, np.float32)
-    return np.array([missing if one is None else one for one in vectors])
+def _crossing(matches: np.ndarray, rejections: np.ndarray) -> np.ndarray:
+    """Each row's equal error rate; if lost faces keep the two apart, its least false rejections."""
+    crossings = [np.interp(0, gap, row) for gap, row in zip(matches - rejections, rejections)]
+    return crossings + 0 * matches[:, 0]  # NaN without impostors
 
 
-def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
     return above / np.where(below == 0, np.nan, below)

@@ -4,12 +4,15 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..api import align
 from ..core.directions import direction
 from ..data.datasets import load_faces
+from ..data.galleries import read_gallery
 from ..data.synthetic import portrait
 from ..lab.notebook import Run
+from ..lab.parameters import as_path
 from .models import Embed, gradient_directions, load_model
 
 
@@ -22,7 +25,7 @@ class Subjects(NamedTuple):
 
 def open_model(
     run: Run,
-    model: str | None,
+    model: str | Embed | None,
     photos: str | None,
     pairs: str | None,
     aligned: bool,
@@ -33,20 +36,26 @@ def open_model(
         if photos is None and pairs is not None:
             raise ValueError("pairs lists photographs by name: give their folder as photos")
         aligned = aligned or photos is None and model is None
-        embed = _built_in_model(aligned) if model is None else load_model(model, processes)
+        model = model or (gradient_directions if aligned else _aligned_first)
+        embed = model if callable(model) else load_model(model, processes)
         if photos is None:
             images = _built_in_people(aligned)
             run.synthetic = True
             print(f"{len(images)} synthetic images of the built-in people")
             return Subjects(embed, images, [name.split("/")[0] for name in images], aligned)
-        if pairs is not None:
+        if pairs is not None and as_path(photos).is_dir():
             return Subjects(embed, run.photos(photos), None, aligned)
         known = run.gallery(photos)
         return Subjects(embed, known.photos, [known.people[name] for name in known.photos], aligned)
 
 
-def _built_in_model(aligned: bool) -> Embed:
-    return gradient_directions if aligned else _aligned_first
+def read_groups(photos: str | None, column: str) -> pd.Series:
+    """Each photograph's group, by its name, from a column of the gallery's CSV."""
+    table = None if photos is None else read_gallery(photos).table
+    if table is None or column not in table:
+        choices = "photos is no CSV" if table is None else f"it has {', '.join(table)}"
+        raise ValueError(f"groups takes a column of the CSV of photos, not '{column}': {choices}")
+    return table[column].replace("", "not given")
 
 
 def _aligned_first(images: list[Any]) -> list[np.ndarray | None]:

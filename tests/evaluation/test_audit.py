@@ -1,14 +1,20 @@
+import contextlib
+import subprocess
+import sys
+import threading
 import time
 import tracemalloc
 
 import numpy as np
+import pandas as pd
+import psutil
 import pytest
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import faceillum as fi
-from faceillum.core import angle_between, resize
-from faceillum.evaluation import ModelError, compare_remedies, gain_and_gamma, load_model
-from faceillum.evaluation.remedies import NINE_LIGHTS, PROBE_LIGHTS
+from faceillum.core import resize
+from faceillum.data import portrait
+from faceillum.evaluation import ModelError, load_model, under_lamps
 
 from ..conftest import save
 
@@ -85,6 +91,7 @@ def test_lost_faces_are_counted_and_rejected(crops):
     dark = report.by_lamp.iloc[1]
     assert report.by_lamp.lost.tolist() == [0, 6] and report.by_photo.lost.tolist() == [1] * 6
     assert np.isnan(dark.distance)
+    assert (dark.lost_pairs, dark.unmatched_pairs, dark.impostor_pairs) == (6, 0, 0)
     assert (dark.false_rejections, dark.equal_error_rate, dark.rank_one) == (1, 1, 0)
     assert "its own relit copy" in report.notes[-1]
 
@@ -104,7 +111,7 @@ def test_unusable_photographs_are_listed_and_the_others_go_on(album):
         (lambda images: int("x"), "with ValueError"),
         (lambda images: None, "returned None for 3 images"),
         (lambda images: np.ones(128), "returned 128 results for 3 images"),
-        (lambda images: np.ones((3, 1, 8)), r"shape \(1, 8\)"),
+        (lambda images: np.ones((3, 2, 8)), r"shape \(2, 8\)"),
         (lambda images: np.ones(3), r"shape \(\)"),
         (lambda images: np.full((3, 8), np.nan), "NaN"),
         (lambda images: np.zeros((3, 8)), "zeros"),
@@ -122,7 +129,12 @@ def test_bad_arguments_are_refused(crops, photo):
         "vectors": {"lights": [(45, 20)]},
         "ambient": {"ambient": -1},
         "false_matches": {"false_matches": 0},
-        "a pair is": {"pairs": [(0, 9, True)]},
+        "a pair is of position 9": {"pairs": [(0, 9, True)]},
+        "a pair is two": {"pairs": [(0, 1)]},
+        "threshold": {"threshold": -1},
+        "metric": {"metric": "manhattan"},
+        "group need": {"groups": list("aabbcc")},
+        "no group is given for photo 5": {"people": range(6), "groups": [*"aabbc", None]},
         "single image": {"photos": crops[0]},
         "no photographs": {"photos": []},
         "no photograph could be used.*all black": {"photos": [np.zeros((48, 42))]},
@@ -135,7 +147,7 @@ def test_bad_arguments_are_refused(crops, photo):
 
 
 def test_photographs_stream(crops, monkeypatch):
-    monkeypatch.setattr("faceillum.evaluation.auditing.under_lamps", lambda x, *_: [x.copy()] * 2)
+    monkeypatch.setattr("faceillum.evaluation.embedding.under_lamps", lambda x, *_: [x.copy()] * 2)
 
     def peak(count):
         tracemalloc.start()
@@ -148,6 +160,7 @@ def test_photographs_stream(crops, monkeypatch):
     assert peak(600) < peak(100) + 1e6  # the 500 more photographs are 64 MB
 
 
+@pytest.mark.ci
 def test_a_model_from_a_file(crops, tmp_path):
     (tmp_path / "sizes_of_mine.py").write_text("STEP = 4")
     (tmp_path / "mine.py").write_text(
@@ -158,34 +171,105 @@ def test_a_model_from_a_file(crops, tmp_path):
     wanted = audit(lambda images: [image[::4, ::4].ravel() for image in images], crops)
     found = audit(load_model(f"{tmp_path}/mine.py:embed", 1), crops)
     np.testing.assert_allclose(found.distances, wanted.distances)
-    for name, message in {"broken": "KeyError: 'weights'", "absent": "no function named"}.items():
+    broken = "KeyError: 'weights'\n.*mine.py\", line 5, in broken"
+    for name, message in {"broken": broken, "absent": "no function named"}.items():
         with pytest.raises(ModelError, match=message):
             audit(load_model(f"{tmp_path}/mine.py:{name}", 1), crops[:1])
     with pytest.raises(ValueError, match="file.py:function"):
         load_model("mine.py")
 
 
-def test_remedies_that_help_and_that_do_nothing(faces):
-    known = faces[faces.subsets == 1].of(*faces.names[:6])[::4]
-    photos = [resize(image, (48, 42)) for image in known.images]
-    table = compare_remedies(pixels, photos, known.people, aligned=True).table
-    assert table.verdict["compensate"] == "helps" and table.change["nine lights"] < 0
-    rates = table.equal_error_rate
-    np.testing.assert_allclose(table.change, rates - rates["none"])
+@pytest.mark.ci
+def test_a_killed_program_takes_its_models_processes_along(tmp_path):
+    (tmp_path / "mine.py").write_text("import os\ndef embed(images):\n    return [os.getpid()]")
+    program = (
+        "from faceillum.evaluation import load_model\n"
+        "embed = load_model('mine.py:embed', 1)\n"
+        "print(embed([])[0], flush=True)\n"
+        "input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path, **pipes) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    deadline = time.monotonic() + 60
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while worker.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.1)
 
-    for people, verdict in {
-        5: "cannot be told apart",
-        2: "too few people or pairs to judge",
-    }.items():
-        some = photos[: 2 * people : 2]
-        blind = compare_remedies(lambda x: np.ones((len(x), 8)), some, range(people), True)
-        assert set(blind.table.verdict[1:]) == {verdict}
+
+def test_the_model_runs_on_the_callers_thread_and_keeps_its_traceback(crops):
+    threads = set()
+    audit(lambda images: threads.add(threading.current_thread()) or pixels(images), crops)
+    assert threads == {threading.current_thread()}
+
+    def broken(images):
+        raise KeyError("weights")
+
+    with pytest.raises(ModelError, match=r'test_audit.py", line \d+, in broken') as caught:
+        audit(broken, crops)
+    assert isinstance(caught.value.__cause__, KeyError)
 
 
-def test_no_probe_is_lit_from_near_the_nine_lights():
-    assert angle_between(PROBE_LIGHTS[:, None], NINE_LIGHTS).min() > 20
+def test_large_photographs_are_relit_only_as_the_model_takes_them(crops, monkeypatch):
+    wanted, waiting = audit(pixels, crops), []
+
+    def counted(*given):
+        return (waiting.append(1) or image for image in under_lamps(*given))
+
+    def embed(images):
+        assert len(waiting) <= len(images) == 1
+        return waiting.clear() or pixels(images)
+
+    monkeypatch.setattr("faceillum.evaluation.embedding.under_lamps", counted)
+    monkeypatch.setattr("faceillum.evaluation.embedding._PIXELS_AHEAD", 1000)
+    monkeypatch.setattr("faceillum.evaluation.models._BATCH_PIXELS", 1000)
+    np.testing.assert_array_equal(audit(embed, crops).embeddings, wanted.embeddings)
 
 
-def test_gain_and_gamma_undoes_the_exposure(crops):
-    np.testing.assert_allclose(gain_and_gamma(crops[0] / 5), gain_and_gamma(crops[0]), atol=1e-5)
-    assert gain_and_gamma(crops[0] ** 3)[12:36, 10:32].mean() == pytest.approx(0.5, abs=0.06)
+def test_embeddings_are_as_the_model_gave_them(crops):
+    report = audit(lambda images: [row[None] for row in pixels(images)], [0 * crops[0], *crops])
+    assert report.embeddings.shape == (7, 3, 120) and np.isnan(report.embeddings[0]).all()
+    np.testing.assert_array_equal(report.embeddings[1:, 0], pixels(crops))
+
+
+def test_an_iterator_may_reuse_its_image(crops, tmp_path):
+    frames = [(255 * crop).astype(np.uint8) for crop in crops]
+    first, *others = map(Image.fromarray, frames)
+    first.save(tmp_path / "frames.tif", save_all=True, append_images=others)
+    buffer = np.empty_like(frames[0])
+    refilled = (np.copyto(buffer, frame) or buffer for frame in frames)
+    with Image.open(tmp_path / "frames.tif") as film:
+        for photos in (refilled, ImageSequence.Iterator(film)):
+            np.testing.assert_array_equal(audit(pixels, photos).embeddings[:, 0], pixels(frames))
+
+
+def test_a_folders_labels_are_taken_by_name(crops, tmp_path):
+    people = {f"{number}.png": f"person {number}" for number in (1, 2, 10)}
+    for name, crop in zip(people, crops):
+        save(tmp_path / name, crop)
+    for labels in (people, pd.Series(people)):
+        table = audit(pixels, tmp_path, labels, groups=labels).by_photo
+        assert dict(zip(table.file, table.person)) == dict(zip(table.file, table.group)) == people
+    with pytest.raises(ValueError, match="a folder has no order"):
+        audit(pixels, tmp_path, list(people.values()))
+    with pytest.raises(ValueError, match="no person is given for 10.png"):
+        audit(pixels, tmp_path, {"1.png": "Ann", "2.png": "Bob"})
+
+
+def test_only_the_second_of_a_pair_is_relit_and_the_unpaired_are_not_read(crops):
+    seen, photos = [], [*crops[:3], "no such file.png"]
+    pairs = [(0, 1, True), (2, 1, False)]
+    report = audit(lambda images: seen.extend(images) or pixels(images), photos, pairs=pairs)
+    assert len(seen) == 3 + len(LIGHTS) and not report.by_photo.error.any()
+    assert report.by_photo.enrolled.tolist() == [True, True, True, False]
+    assert report.by_photo.relit.tolist() == [False, True, False, False]
+
+
+def test_a_profile_is_enrolled_and_its_own_pairs_are_counted_as_dropped():
+    photos = [portrait(1, yaw=88), portrait(1), np.full((90, 120, 3), 0.5)]
+    report = audit(pixels, photos, list("aaa"), aligned=False, lights=LIGHTS[0], threshold=1)
+    assert report.by_photo.enrolled.tolist() == [True, True, False]  # the wall's vector is zero
+    assert report.overall[["genuine_pairs", "dropped_pairs"]].values.tolist() == [[1, 5]] * 2
+    assert any("5 pairs are left out" in note for note in report.notes)
