@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 from collections.abc import Iterator
 
 FAILED = "faceillum_failed"  # marks the display of a run that finished and did not pass
@@ -9,6 +10,8 @@ FAILED = "faceillum_failed"  # marks the display of a run that finished and did 
 
 def explain(error: Exception) -> str:
     """An error as the user should read it: the unexpected ones with their kind."""
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return f"{os.path.basename(error.filename)}: {error.strerror.lower()}"
     expected = isinstance(error, ValueError | OSError)
     return str(error) if expected else f"{type(error).__name__}: {error}"
 

@@ -123,19 +123,23 @@ def check(**values: Any) -> None:
             _check_number(name, value, *numbers[name], whole=False)
         if name in _FLAGS and not isinstance(value, int):
             raise ValueError(f"{name} takes True or False, not '{value}'")
+        if name in ("model", "baseline") and isinstance(value, str):
+            _check_model(name, value)
         if name in _CHOICES and value not in _CHOICES[name]:
             *others, last = _CHOICES[name]
             raise ValueError(f"{name} takes {', '.join(others)} or {last}, not '{value}'")
     if "out" in given:
         _check_out(as_path(given["out"]))
-    if isinstance(model := given.get("model"), str):
-        file, _, function = model.rpartition(":")
-        if not (file and function.isidentifier()):
-            raise ValueError(f"model takes file.py:function, not '{model}'")
-        if not as_path(file).is_file():
-            raise FileNotFoundError(f"model: no such file: '{file}'")
     as_lamps(given.get("lamps"))
     _check_contents(given)
+
+
+def _check_model(name: str, model: str) -> None:
+    file, _, function = model.rpartition(":")
+    if not (file and function.isidentifier()):
+        raise ValueError(f"{name} takes file.py:function, not '{model}'")
+    if not as_path(file).is_file():
+        raise FileNotFoundError(f"{name}: no such file: '{file}'")
 
 
 def _check_out(out: Path) -> None:
