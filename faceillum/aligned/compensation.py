@@ -1,13 +1,11 @@
 """Lighting an aligned face from the front, and keeping it the same person (notebook 07).
 
-The result is a product of two images. A small network predicts the frontally lit face, but draws
-everyone toward the average. The self-quotient, the photograph over its own blur, holds what is the
-person's own, but also the shadows' edges. So those edges fade, and do not vanish.
+A small network guesses the frontally lit face, but blurs it and draws everyone toward the average.
+So the photograph's own detail is spliced in, wherever it has any: see `splicing.py`.
 """
 
 from typing import Self
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -19,11 +17,10 @@ from ..data.faces import Faces
 from .frontal_regression import regress
 from .illuminant import DIFFUSE_BELOW, LightEstimator
 from .learned import Coefficients, Learned
+from .splicing import noise_level, splice, trust
 
 _DIRECTIONAL = (DIFFUSE_BELOW, 0.6)  # directionalities over which a face comes to need correcting
-_SCALE = 10  # pixels: coarser shading is taken for light, and finer for the face
-_GRAIN = 0.04  # of the face's brightness: less light is black, and a smaller step is noise
-_CONTRAST = 0.4  # the power of each of the two images; 0.5 is their geometric mean
+_DARKEST = 0.04  # of the guess's mean brightness: a logarithm needs some light
 _BORROWED = 0.3  # of added brightness takes the lit skin's colour, since a shadow's own is noisy
 
 
@@ -47,8 +44,8 @@ class Compensator(Learned):
 
     References
     ----------
-    H. Wang, S. Z. Li and Y. Wang, "Face Recognition under Varying Lighting Conditions Using Self
-    Quotient Image", Automatic Face and Gesture Recognition, 2004.
+    E. H. Land and J. J. McCann, "Lightness and Retinex Theory", JOSA 61(1), 1971, and P. Pérez,
+    M. Gangnet and A. Blake, "Poisson Image Editing", SIGGRAPH 2003, for editing an image's slopes.
 
     Examples
     --------
@@ -57,7 +54,7 @@ class Compensator(Learned):
     >>> face = fi.render(head(1), fi.direction(60, 0))[0]
     >>> even = fi.Compensator().compensate(face)
     >>> [round(float(one[:, 84:].mean() / one[:, :84].mean()), 1) for one in (face, even)]
-    [0.1, 0.9]
+    [0.1, 1.0]
     """
 
     file = "compensation.npz"
@@ -89,10 +86,10 @@ class Compensator(Learned):
     def relight(self, face: np.ndarray) -> np.ndarray:
         """A grey face (192, 168) under frontal light, as bright as its well-lit parts were."""
         need = float(np.interp(self.light.estimate(face)[1], _DIRECTIONAL, [0, 1]))
-        grainless = cv2.bilateralFilter(face / np.sqrt(np.mean(face**2)), 5, 2 * _GRAIN, 1.5)
-        level = np.log(grainless + _GRAIN)
-        quotient = np.exp(level - blur(level, _SCALE))
-        relit = (quotient * np.maximum(regress(face, self.coefficients), _GRAIN)) ** _CONTRAST
+        scaled = face / noise_level(face)
+        signal, own = trust(scaled)
+        calm = signal * face + (1 - signal) * blur(face, 2)  # the network takes grain for skin
+        relit = splice(scaled, np.maximum(regress(calm, self.coefficients), _DARKEST), own)
         lit = blur(face / face.max(), 4) ** 2
         relit *= np.vdot(lit, face) / np.vdot(lit, relit)
         return face + need * (relit - face)

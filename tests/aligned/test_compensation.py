@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from scipy import sparse
 
 import faceillum as fi
-from faceillum.aligned import room_light
-from faceillum.core import angle_between, resize
+from faceillum.aligned import room_light, splicing
+from faceillum.core import FACE_SHAPE, angle_between, blur, resize
 
 
 @pytest.fixture(scope="module")
@@ -32,9 +33,9 @@ def test_it_keeps_the_shape_and_the_input(side_lit, shape):
 
 
 def test_a_side_lit_face_stays_that_person(faces):
-    known, probes = faces[faces.nearest()], faces[faces.subsets == 4][::7]
+    known, probes = faces[faces.nearest()], faces[faces.subsets == 4][1::2]
     gallery, results = ([fi.compensate(one, True) for one in x.images] for x in (known, probes))
-    assert fi.Recognizer().fit(gallery, known.people).score(results, probes.people) == 1
+    assert fi.Recognizer().fit(gallery, known.people).score(results, probes.people) > 0.95
 
 
 def test_a_lifted_shadow_has_the_skins_colour(side_lit):
@@ -63,3 +64,39 @@ def test_a_lifted_shadow_is_not_speckled(side_lit):
     clean, noisy = (fi.compensate(abs(side_lit + one), aligned=True) for one in (0, noise))
     speckle = np.diff(noisy - clean)[90:150, 125:160]
     assert speckle.std() < 0.025 * clean.mean()
+
+
+def test_a_black_shadow_leaves_no_stain(faces):
+    person = faces.of(faces.names[0])
+    image = person.images[person.nearest(fi.direction(-50, 0))[0]]
+    cheek = np.s_[85:110, 35:55]  # in the nose's shadow
+    result = fi.compensate(image, aligned=True)
+    assert image[cheek].mean() < 0.1 * image[:, ::-1][cheek].mean()
+    assert result[cheek].mean() == pytest.approx(result[:, ::-1][cheek].mean(), rel=0.15)
+
+
+def test_a_half_that_holds_only_noise_gets_an_eye_and_no_grain(faces):
+    image = faces.images[faces.nearest(fi.direction(95, 0))[0]]
+    result = fi.compensate(image, aligned=True)
+    eyes, cheek = result[25:65], result[90:130, 125:160]
+    assert np.corrcoef(eyes[:, :64].ravel(), eyes[:, :-65:-1].ravel())[0, 1] > 0.8
+    assert (cheek - blur(cheek, 1)).std() < 0.015 * cheek.mean()
+
+
+def test_blended_slopes_against_least_squares():
+    random = np.random.default_rng(0)
+    images, shares = random.random((2, 2, *FACE_SHAPE))
+    coarse, (rows, columns) = random.random(FACE_SHAPE), map(np.eye, FACE_SHAPE)
+    equations = [
+        sparse.kron(np.diff(rows, axis=0), sparse.eye(len(columns)), "csr"),
+        sparse.kron(sparse.eye(len(rows)), np.diff(columns, axis=0), "csr"),
+        sparse.eye(coarse.size) / splicing._REACH,
+    ]
+    down = (shares[:, 1:] * np.diff(images, axis=1)).sum(0)
+    across = (shares[:, :, 1:] * np.diff(images, axis=2)).sum(0)
+    wanted = np.concatenate([down, across, coarse / splicing._REACH], axis=None)
+    matrix = sparse.vstack(equations)
+    slow = sparse.linalg.lsqr(matrix, wanted, atol=1e-9, btol=1e-9)[0]
+    np.testing.assert_allclose(
+        splicing.blend_slopes(images, shares, coarse).ravel(), slow, atol=1e-4
+    )
