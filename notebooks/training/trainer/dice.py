@@ -9,8 +9,6 @@ from torch.nn import functional
 
 from faceillum.portraits.relighting.head_maps import SIDE
 
-Batch = dict[str, Tensor]
-
 
 class Dice:
     """One draw for each picture of a batch, shaped (N, channels, 1, 1) to broadcast over it."""

@@ -12,6 +12,7 @@ from faceillum.portraits.relighting.head_maps import FINE, SIZE
 from faceillum.portraits.relighting.network import FILL_ON_A_BALL, brightness, on_a_ball
 
 from .dice import Dice, constant, places, resized, sampled, step
+from .records import Light
 
 _EVEN = 0.44  # the length of even light's mean direction, as a matte ball weighs it
 _MARCH = tuple(0.25 * 1.25**count for count in range(19))  # centimetres toward a lamp
@@ -95,7 +96,7 @@ def _ball_normals(device: torch.device) -> Tensor:
     return torch.cat([half, half.flip(0) * constant((-1, 1, 1), device).flatten()])
 
 
-def truth(keys: list[Key], lamps: Tensor, room: Tensor, fill: Tensor) -> dict[str, Tensor]:
+def truth(keys: list[Key], lamps: Tensor, room: Tensor, fill: Tensor) -> Light:
     """The ball, the main direction and its share, for keys in a room of `lamps` (N, K, 3).
 
     A room counts as one more key, by as much as its light has a direction.
@@ -110,8 +111,8 @@ def truth(keys: list[Key], lamps: Tensor, room: Tensor, fill: Tensor) -> dict[st
     main = (of_keys**2 * directions).sum(1) + (0.4 * of_room * own.clamp(min=0.3)) ** 2 * mean
     resultant = (of_keys * directions).sum(1) + of_room * own * mean
     total = of_keys.sum(1) + of_room + FILL_ON_A_BALL * brightness(fill)
-    return {
-        "ball": ball(torch.cat([directions, lamps], 1), torch.cat([colours, room], 1), fill),
-        "direction": functional.normalize(main, dim=1, eps=1e-30),
-        "share": resultant.norm(dim=1) / total[:, 0],
-    }
+    return Light(
+        ball(torch.cat([directions, lamps], 1), torch.cat([colours, room], 1), fill),
+        functional.normalize(main, dim=1, eps=1e-30),
+        resultant.norm(dim=1) / total[:, 0],
+    )

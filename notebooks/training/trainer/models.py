@@ -8,6 +8,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
+from torch import Tensor
 
 from faceillum.aligned.training.studio import random_room
 from faceillum.core.arrays import to_gray
@@ -15,8 +17,10 @@ from faceillum.core.filters import blur
 from faceillum.core.smoothing import depth_in, guided, ramp
 from faceillum.core.warps import resize
 from faceillum.data.probes import read_probe
+from faceillum.portraits.finding.fitting import landmark_model
 from faceillum.portraits.relighting.first_guess import LAMPS
 from faceillum.portraits.relighting.head_maps import (
+    CENTRE,
     CM,
     DOWN,
     FINE,
@@ -33,44 +37,59 @@ from faceillum.shading.poses import Pose
 from faceillum.shading.rendering import render
 from faceillum.shading.surfaces import Surface
 
+from .identity import POINTS, crop_around
+from .records import Flashes, Shapes, Sitters
 from .sitters import Sitter
 
 SHAPES = 3  # for each sitter
 _IDENTITY_ERROR, _POSE_ERROR = 0.55, 2  # standard deviations, and degrees
 _WALL = -30.0  # centimetres: the height of the background
 _FLASHES = 64
+_SHARP = ("London", "Canada")  # their light is best known, and their skin sharpest
+_DARK = (0.1, 0.25)  # the light from skin that is dark, and from skin that is not
+_NOSE = np.array([0, -3, 2.5])  # its bridge, on the head
 
-Arrays = dict[str, np.ndarray]
 
+def model_of(
+    sitter: Sitter, seed: int, shaped: bool, device: torch.device
+) -> tuple[Sitters, CoarseHead, Shapes | Flashes | None, float]:
+    """Batches of one, each in the smallest type that holds it; and how often to draw the sitter."""
 
-def model_of(sitter: Sitter, seed: int, shaped: bool) -> Arrays:
-    """Planes (C, H, W) by name, in the smallest type that holds them."""
-    random = np.random.default_rng(seed)
+    def batch(*arrays: np.ndarray) -> list[Tensor]:
+        return [torch.tensor(one[None], device=device) for one in arrays]
+
     fitted = head_maps(head_model().vertices(sitter.weights), sitter.rotation)
     inside, likely = sitter.inside / np.float32(255), sitter.person / np.float32(255)
-    matte = _matte(sitter.photo, likely, fitted)
+    matte, light = (
+        _matte(sitter.photo, likely, fitted),
+        resize(to_light(sitter.photo), inside.shape),
+    )
     person = resize(matte, (SIZE, SIZE))
-    skin = _skin(resize(to_light(sitter.photo), (SIZE, SIZE)), fitted, inside) * person
-    labels = [inside, likely, skin, _relief(fitted, skin), fitted.face, fitted.features]
-    far = ramp(depth_in(~fitted.covered) / CM, 4, 6)  # where a mask may hold somebody else
-    model = {
-        "photo": np.moveaxis(sitter.photo, -1, 0),
-        "matte": _bytes(matte[None]),
-        "labels": _bytes(np.array([*labels, far])),
-        "own_light": np.float32(sitter.own_light).reshape(3, 1, 1),
-        "nose": np.float32(sitter.rotation[:2] @ [0, -0.5, 7.5]).reshape(2, 1, 1),
-    }
-    for name, values in CoarseHead.of(fitted)._asdict().items():
-        model[name] = values.astype(np.float16) if values.dtype.kind == "f" else values
+    tone = np.average(light, (0, 1), fitted.bare**3 * inside + 1e-9)
+    skin = _skin(light, tone, fitted) * person
+    far = ramp(depth_in(~fitted.covered) / CM, 4, 6)
+    regions = fitted.face, fitted.bare, fitted.features
+    labels = np.array([inside, likely, skin, _relief(fitted, skin), *regions, far])
+
+    landmarks = landmark_model().points(sitter.weights)
+    points = np.array([*(landmarks[some].mean(0) for some in POINTS), _NOSE])
+    points = (points - CENTRE) @ sitter.rotation[:2].T
+    vectors = sitter.own_light, points[3:5].mean(0), points[5], crop_around(points[:5])
+    images = np.moveaxis(sitter.photo, -1, 0), _bytes(matte[None]), _bytes(labels)
+    own = Sitters(*batch(*images, *(np.float32(one).reshape(-1, 1, 1) for one in vectors)))
+    head = [one.half() if one.is_floating_point() else one for one in batch(*CoarseHead.of(fitted))]
+
+    lit_by: Shapes | Flashes | None = None
+    chance = 1.0
     if sitter.flashes is not None and sitter.lights is not None:
         some = np.arange(_FLASHES) % len(sitter.lights)
-        model |= {"flashes": sitter.flashes[some], "lights": sitter.lights[some].astype(np.float32)}
+        lit_by = Flashes(*batch(sitter.flashes[some], sitter.lights[some].astype(np.float32)))
     elif shaped:
-        shapes, unshadowed = zip(
-            *(_true_shape(sitter, person, skin, random) for _ in range(SHAPES))
-        )
-        model |= {"shape": np.array(shapes, np.float16), "unshadowed": np.array(unshadowed)}
-    return model
+        random = np.random.default_rng(seed)
+        maps, unshadowed = zip(*(_true_shape(sitter, person, skin, random) for _ in range(SHAPES)))
+        lit_by = Shapes(*batch(np.array(maps, np.float16), np.array(unshadowed)))
+        chance = (1 + (sitter.source in _SHARP)) * float(np.interp(tone @ LUMA, _DARK, [3, 1]))
+    return own, CoarseHead(*head), lit_by, chance
 
 
 def rooms(probes: Path, count: int = 3000, seed: int = 0) -> np.ndarray:
@@ -98,9 +117,8 @@ def _matte(photo: np.ndarray, likely: np.ndarray, head: HeadMaps) -> np.ndarray:
     return ramp(np.minimum(guided(likely, to_gray(photo), 5, 3e-4), 2 * likely), 0.52, 0.72)
 
 
-def _skin(light: np.ndarray, head: HeadMaps, inside: np.ndarray) -> np.ndarray:
+def _skin(light: np.ndarray, tone: np.ndarray, head: HeadMaps) -> np.ndarray:
     """What has the colour of the cheeks. In even light, that is a fair test of skin."""
-    tone = np.average(light, (0, 1), head.bare**3 * inside + 1e-9)
     ratio = np.log((light + BLACK) / (tone * head.usual[..., None] + BLACK)).astype(np.float32)
     (red, green, blue), level = np.moveaxis(ratio, -1, 0), ratio @ LUMA
     like = ramp(level, -1.7, -0.9) * ramp(abs(red - green) + abs(blue - level), 0.7, 0.35)

@@ -45,7 +45,9 @@ TUNING_SKINS = (0, 2, 3, 4, 7)  # of the built-in ones; the others are scored
 _SCORED_YALE = 10  # the first people
 BORDER = 96  # pixels around an aligned crop, so that a head can be fitted to it
 _GOOD_FIT = 0.5
-_EVERYDAY_LIGHT = direction(0, 10)  # outside a studio, even frontal light is a little high
+# Even light comes from a little above, as `LightEstimator` reads it. Taken for level, it would stay
+# in every rendered picture, and the network would learn to read real lamps too low.
+_STUDIO_LIGHT, _EVERYDAY_LIGHT = direction(0, 9), direction(0, 16)
 _LAST_POINTING_PERSON = 5
 _MOST_UNEVEN = 0.32  # the spread of the cone's guess, in logarithms
 _EXPOSED = (0.03, 0.8)  # the light on bare skin
@@ -63,6 +65,10 @@ class Sitter(NamedTuple):
     own_light: np.ndarray  # where the photograph's soft light is taken to come from
     flashes: np.ndarray | None = None  # (K, FINE, FINE) linear bytes, under real lamps
     lights: np.ndarray | None = None  # (K, 3) those lamps, the frontal one first
+
+    @property
+    def source(self) -> str:
+        return self.name.partition("/")[0]
 
 
 def find_sitters(root: Path, synthetic: int = 100) -> list[Sitter]:
@@ -133,6 +139,8 @@ def _evenly_lit(name: str, photo: np.ndarray) -> Sitter | None:
         broad = blur(spread(guess, bare, 1.2 * COARSE / SIDE), 0.5 * COARSE / SIDE)
         light /= resize(np.exp(broad), light.shape)[..., None]
         sitter = sitter._replace(own_light=_EVERYDAY_LIGHT)
+    elif sitter.source != "synthetic":
+        sitter = sitter._replace(own_light=_STUDIO_LIGHT)
     return sitter._replace(photo=cv2.convertScaleAbs(to_tones(light), alpha=255))
 
 
