@@ -26,7 +26,7 @@ from .finding.verification import Detection
 from .relighting.compensating import compensate_faces
 from .relighting.cutting import cut_out
 from .relighting.decomposition import Decomposition, decompose_head
-from .relighting.edits import relight_faces
+from .relighting.edits import GOOD_FIT, relight_faces
 from .relighting.head_maps import frame_of
 from .relighting.layers import Layers, export_layers, layers_of
 from .relighting.neighbours import neighbours
@@ -37,6 +37,8 @@ from .unwrapping import unwrap
 _WINDOW = 192  # pixels of `surface` and `albedo`
 _BLOWN_OUT = 0.97
 _SHOWN = (0.45, 0.9)  # shares of the face that are in the picture and not blown out: quality 0, 1
+_MOSTLY_BLACK = 0.5  # of the skin
+_HARD = (0.8, 2)  # stops of unevenness, over which what is put into a shadow becomes a guess
 
 
 class Box(NamedTuple):
@@ -62,9 +64,9 @@ class Portrait:
         MediaPipe's points, as (x, y).
     pose : Pose
         Yaw, pitch and roll, in degrees.
-    quality : float
-        From 1 for a fit and a light that can be relied on, to 0 for a guess. It falls for a face
-        that is unclear, turned far, cut by the frame or blown out.
+    fit_quality : float
+        From 1 for a fit that can be relied on, to 0 for a guess. It falls for a face that is
+        unclear, turned far, cut by the frame or blown out.
 
     References
     ----------
@@ -87,7 +89,7 @@ class Portrait:
         self.landmarks = detection.points[:, :2]
         self.placement, self.weights = detection.fit.placement, detection.fit.weights
         self.pose = detection.fit.pose
-        self.quality = min(detection.quality, float(np.interp(self._shown(), _SHOWN, [0, 1])))
+        self.fit_quality = min(detection.quality, float(np.interp(self._shown(), _SHOWN, [0, 1])))
 
     def __repr__(self) -> str:
         left, top, right, bottom = map(round, self.box)
@@ -150,6 +152,12 @@ class Portrait:
     def unevenness(self) -> float:
         """The spread of the shading over the face, in stops: near 0 in soft frontal light."""
         return self.parts.unevenness
+
+    @cached_property
+    def quality(self) -> float:
+        """`fit_quality`, or down to 0.6 in black shadow or very hard light: worth a look."""
+        doubt = max(self.parts.black / _MOSTLY_BLACK, np.interp(self.unevenness, _HARD, [0, 1]))
+        return min(self.fit_quality, round(float(np.interp(doubt, [0.05, 1], [1, GOOD_FIT])), 2))
 
     @cached_property
     def parts(self) -> Decomposition:

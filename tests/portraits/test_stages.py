@@ -15,6 +15,7 @@ from faceillum.core.colour import to_linear
 from faceillum.core.warps import apply
 from faceillum.data import portrait
 from faceillum.portraits import composite, decompose, shade
+from faceillum.portraits.relighting.compensating import MODELLING
 from faceillum.portraits.relighting.compositing import GRAIN, paint
 from faceillum.portraits.relighting.first_guess import cone_rays, fit_cone
 from faceillum.portraits.relighting.head_maps import COARSE, FINE, head_maps
@@ -36,7 +37,10 @@ def on_head(photo):
 def test_the_stages_make_up_relight_and_compensate(side_lit):
     parts, photo = decompose(side_lit), side_lit.photo
     assert np.array_equal(composite(photo, parts, shade(parts, FRONTAL)), side_lit.relight(FRONTAL))
-    assert np.array_equal(composite(photo, parts, parts.frontal), side_lit.compensate())
+    assert (
+        abs(composite(photo, parts, parts.frontal, 1 - MODELLING) - side_lit.compensate()).max()
+        < 1e-3
+    )
     for wrong in (parts.matte, -parts.frontal, np.nan * parts.frontal, parts.frontal[:9]):
         with pytest.raises(ValueError, match="square RGB"):
             composite(photo, parts, wrong)

@@ -10,26 +10,26 @@ import cv2
 import numpy as np
 
 from ...core.directions import direction
-from ...core.filters import blur
 from ...core.smoothing import ramp, three_channels
 from ...core.warps import resize
 from ...shading.lighting import LUMA, Lighting, as_lighting
-from ...shading.poses import Placement, Pose
+from ...shading.poses import Placement
 from ..finding.frames import Frame
 from . import network
 from .cutting import cut_bytes, in_photo, person_mask
-from .head_maps import CM, COARSE, FINE, SIDE, SIZE, HeadMaps, frame_of, head_maps, upright
+from .head_maps import COARSE, FINE, SIDE, SIZE, HeadMaps, frame_of, head_maps, upright
+from .lamps import lighting_from
 from .shading import Figure, shading_of
 from .tones import BLACK, to_light
-from .touches import matte_of, probability, tinted, toward_lit_skin
 
 SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
+OUTLINE = (0.2, 0.6)  # the network's probabilities between which the wall gives way to the person
 TEETH = 0.7  # spared of any dimming: the model has none, and their white is no highlight
-EMPTY = (BLACK, 0)  # light over which a place comes to show nothing, so a lift would give only fog
 EDGE_FADE = 3.5  # centimetres over which a change fades out, where the person leaves the frame
 JITTER = 0.1  # stops that the network may find in even light, most on dark skin: no unevenness
 _GREY = 2  # levels between the channels, within which a picture has no colour and must gain none
-_SOFTNESS = 10  # degrees: of the estimated lamps, whose size is not estimated
+_DEEPEST = 0.01  # of the skin's light: what lies this far above black is lost in noise and flare
+_SMALL = (SIZE, SIZE)
 
 
 class Decomposition(NamedTuple):
@@ -44,52 +44,42 @@ class Decomposition(NamedTuple):
     reach: np.ndarray  # (FINE, FINE) a weight: how much of a change of light is made there
     figure: Figure
     unevenness: float  # the spread of `shading` over `frontal` on the face's front, in stops
+    black: float  # the share of the bare skin that is in a shadow with nothing to show
 
 
 def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -> Decomposition:
     """Of the head with the vertices `shape`, which `placement` puts in a checked photograph."""
     frame = frame_of(placement)
     head = head_maps(shape, upright(placement.rotation, frame))
-    picture, covered = cut_bytes(photo, frame, FINE, None), in_photo(photo.shape, frame, FINE)
-    light = to_light(cv2.multiply(picture, three_channels(covered), dtype=cv2.CV_8U))
-    inside = resize(covered, small := (SIZE, SIZE))
+    picture, inside = cut_bytes(photo, frame, FINE, None), in_photo(photo.shape, frame, FINE)
+    light = to_light(cv2.multiply(picture, three_channels(inside), dtype=cv2.CV_8U))
     maps, lamps = _ask_network(light, inside, person_mask(photo, frame, COARSE), head)
 
-    matte = matte_of(maps[3], picture, covered)
-    relief = probability(resize(maps[4], small)) * resize(matte, small)
-    seen = (relief + 1e-3) * inside + 1e-9
-    gain = np.exp(np.clip(cv2.merge(list(maps[:3])), -4, 4))
-    if np.ptp(picture[::8, ::8], axis=2).max() <= _GREY:
-        gain = three_channels(gain @ LUMA)
-    lift, evened = np.log(resize(gain, small) @ LUMA), resize((light + BLACK) * gain, small)
-    tone = np.tensordot(head.bare * seen, evened) / np.vdot(head.bare, seen)
-    empty = blur(ramp(resize(light, small) @ LUMA, *EMPTY) * (inside > 0.99), 0.6 * CM)
-    spared = TEETH * head.mouth * np.minimum(lift, 0) + empty * np.maximum(lift, 0)
-    spared = three_channels(np.exp(-spared))
-    gain *= resize(spared * toward_lit_skin(evened, lift, head, seen), gain.shape)
-    relief *= 1 - TEETH * head.mouth
-    figure = Figure(head.surface, head.openness, relief, tone, frame.roll)
+    gain = _gain(maps[:3], picture, head)
+    matte = ramp(_probability(maps[3]), *OUTLINE) * (inside > 0)
+    relief = _probability(resize(maps[4], _SMALL)) * resize(matte, _SMALL)
 
+    small_light, small_gain, small_inside = (resize(one, _SMALL) for one in (light, gain, inside))
+    visible = (relief + 1e-3) * small_inside + 1e-9  # not behind hair or a hand
+    skin = head.bare * visible
+    tone = np.tensordot(skin, (small_light + BLACK) * small_gain) / skin.sum()
+
+    figure = Figure(
+        head.surface, head.openness, relief * (1 - TEETH * head.mouth), tone, frame.roll
+    )
     frontal = shading_of(figure, SOFT_FRONTAL)
     shading = resize(frontal, light.shape) / gain
-    front = head.face * seen * head.surface.normals[..., 2] ** 4  # a rim is dark in any light
-    variance = np.cov(lift.ravel() / np.log(2), aweights=front.ravel(), ddof=0)
-    stops = max(float(variance) - JITTER**2, 0) ** 0.5
-    directions, colours, fill = (one[0] for one in network.read_lamps(np, lamps))
-    strengths = np.vstack([colours, fill]) @ LUMA
-    colours = tinted(directions, strengths, resize(gain, small), head, seen)
-    directions = directions @ Pose(roll=frame.roll).rotation.T
-    lighting = Lighting(directions, colours[:-1], colours[-1], _SOFTNESS)
     return Decomposition(
         frame,
-        lighting,
+        lighting_from(lamps, small_gain, head.surface.normals, skin, frame.roll),
         light / shading,
         shading,
         frontal,
         matte,
         _reach(),
         figure,
-        stops,
+        _unevenness(small_gain, head, visible),
+        _black_share(small_light, head.bare**2 * small_inside + 1e-9),
     )
 
 
@@ -104,6 +94,33 @@ def _ask_network(
     inputs = network.inputs(np, planes(light, FINE), small, inside, person, alone)
     maps, lamps = network.predict(*inputs)
     return maps[0], lamps
+
+
+def _probability(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits.clip(-20, 20)))
+
+
+def _gain(logarithms: np.ndarray, picture: np.ndarray, head: HeadMaps) -> np.ndarray:
+    """The network's three planes as an RGB gain, which leaves teeth white and grey grey."""
+    dimming = np.minimum(logarithms[1], 0)
+    logarithms = logarithms - TEETH * resize(head.mouth, dimming.shape) * dimming
+    gain = cv2.merge(list(np.exp(logarithms.clip(-4, 4))))
+    is_grey = np.ptp(picture[::8, ::8], axis=2).max() <= _GREY
+    return three_channels(gain @ LUMA) if is_grey else gain
+
+
+def _unevenness(gain: np.ndarray, head: HeadMaps, visible: np.ndarray) -> float:
+    front = head.face * visible * head.surface.normals[..., 2] ** 4  # a rim is dark in any light
+    stops = np.log2(gain @ LUMA)
+    variance = np.average((stops - np.average(stops, weights=front)) ** 2, weights=front)
+    return max(float(variance) - JITTER**2, 0) ** 0.5
+
+
+def _black_share(light: np.ndarray, bare: np.ndarray) -> float:
+    """Black is judged against the lit skin, so that dark skin does not count as a shadow."""
+    level = light @ LUMA
+    lit = np.average(level, weights=bare * level + 1e-20)
+    return float(np.average(ramp(level / (BLACK + _DEEPEST * lit), 1.5, 0.5), weights=bare))
 
 
 def _reach() -> np.ndarray:

@@ -26,7 +26,7 @@ from .unet import UNet, load
 _BATCHES, _PASSES = 10, 3  # a picture costs more to make than to learn from, so it is shown again
 ROUND = _BATCHES * _PASSES  # steps on one lot of pictures, after which the checkpoint is written
 _RATE, _RATE_AFRESH = 4e-4, 3e-3
-_WARM_UP, _COOL_DOWN = 0.02, 0.65  # of the steps
+_WARM_UP, _COOL_DOWN = 32, 0.65  # steps, and a share of them
 _MEMORY = 0.99  # of the weights' running mean
 _LARGE = 5500  # weights, from which a filter is Muon's: the first and the last ones have fewer
 _NORMAL_X = 4  # the number of that guide
@@ -83,12 +83,12 @@ def learn(
     weights = torch.tensor([*WEIGHTS.values()], device=studio.device)
     origin = zlib.crc32(start.read_bytes()) if start else 0
 
-    def step(pictures: Pictures, progress: float) -> Tensor:
+    def step(pictures: Pictures, number: int) -> Tensor:
         found = losses(pictures, *answers(unet, pictures, bfloat16), faces, bfloat16)
         unet.zero_grad(set_to_none=False)
         (found * weights).sum().backward()
         torch.nn.utils.clip_grad_norm_(unet.parameters(), 2, error_if_nonfinite=True)
-        pace = min(progress / _WARM_UP + 0.01, 1, (1 - progress) / _COOL_DOWN)
+        pace = min(number / _WARM_UP + 0.01, 1, (1 - number / steps) / _COOL_DOWN)
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = pace * (_RATE if start else _RATE_AFRESH)
             optimiser.step()
@@ -103,7 +103,7 @@ def learn(
         for number in numbers:
             which = (number - first) % _BATCHES
             lot[which] = mirrored(lot[which])
-            found.append(step(lot[which], number / steps))
+            found.append(step(lot[which], number))
         log[numbers.stop] = torch.stack(found).mean(0).tolist()
         unfinished = checkpoint.with_suffix(".part")
         torch.save(([part.state_dict() for part in parts], log), unfinished)

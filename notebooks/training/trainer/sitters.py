@@ -131,7 +131,7 @@ def _evenly_lit(name: str, photo: np.ndarray) -> Sitter | None:
     guess, bare = guess[0, 0], head.bare[0] * inside
     guess -= np.average(guess, weights=bare)
     uneven = np.sqrt(np.average(guess**2, weights=bare))
-    if portrait.quality < _GOOD_FIT or uneven > _MOST_UNEVEN:
+    if portrait.fit_quality < _GOOD_FIT or uneven > _MOST_UNEVEN:
         return None
     if not _EXPOSED[0] < level.item() < _EXPOSED[1]:
         return None
