@@ -1,7 +1,7 @@
 """Whether an image is laid out as our aligned face, which the methods that edit or read light need.
 
 A small network judges the edges' directions and the local contrast, which light changes little.
-`scripts/fit_layout.py` fits it. It needs no face models.
+`notebooks/training/fit_layout.py` fits it. It needs no face models.
 """
 
 import numpy as np

@@ -50,9 +50,7 @@ class Learned:
     def load(cls, path: str | Path) -> Self:
         """The method with the coefficients that `save` or `faceillum refit` wrote to a file."""
         file = Path(path).expanduser()
-        refusal = (
-            f"{file} does not hold a {cls.__name__}'s coefficients, as a refitted {cls.file} does"
-        )
+        refusal = f"{file} does not hold a {cls.__name__}'s coefficients, as {cls.file} does"
         try:
             coefficients = read_coefficients(file)
         except (ValueError, TypeError, EOFError, IsADirectoryError, zipfile.BadZipFile) as error:

@@ -8,8 +8,6 @@ average under the new light, over the average under a frontal one.
 import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import Self
 
 import cv2
 import numpy as np
@@ -19,19 +17,18 @@ from ..core.crop import FACE_SHAPE, PIXELS
 from ..core.directions import FRONTAL, angle_between, yale_lights
 from ..core.filters import blur, local_contrast
 from ..core.warps import resize, sample
-from ..data.faces import Faces
 from ..shading.heads import mannequin
 from ..shading.lighting import LUMA, Lighting
 from ..shading.rendering import render_sums
 from ..shading.surfaces import Surface
 from .compensation import compensate_aligned
 from .illuminant import DIFFUSE_BELOW, LightEstimator
+from .learned import Coefficients, shipped
 
-SHIPPED = Path(__file__).parents[1] / "coefficients" / "relighting.npz"
-_STORED_SHAPE = (96, 84)
-_LIGHTS = yale_lights()
-_MIRRORED = np.argmax(_LIGHTS * [-1, 1, 1] @ _LIGHTS.T, axis=1)  # each light's opposite number
-_ONE_SIDE = np.arange(len(_LIGHTS)) <= _MIRRORED
+STORED_SHAPE = (96, 84)
+LIGHTS = yale_lights()
+MIRRORED = np.argmax(LIGHTS * [-1, 1, 1] @ LIGHTS.T, axis=1)  # each light's opposite number
+ONE_SIDE = np.arange(len(LIGHTS)) <= MIRRORED
 _FLOW_BLUR = 8  # pixels: a finer flow follows noise and hair
 _NOISE = 0.05  # of the face's mean brightness: darker pixels say little about the person
 _OBLIQUE = (15, 25)  # degrees from the camera, over which compensating takes over
@@ -39,7 +36,7 @@ _OWN_SOFTNESS = 10  # degrees: averaging blurs shadows about as a lamp of this r
 _BOUNCE = 0.1  # stands for the light in a render's shadows, when two renders are compared
 
 
-def _flow(face: np.ndarray, other: np.ndarray) -> np.ndarray:
+def correspondence(face: np.ndarray, other: np.ndarray) -> np.ndarray:
     """For each pixel of a face, its place (x, y) in another face under the same light."""
 
     def edges(image: np.ndarray) -> np.ndarray:
@@ -51,40 +48,13 @@ def _flow(face: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 class Relighter:
-    """The average face under each of Yale B's 64 lights: the shipped one, or one from `fit`."""
+    """The average face under each of Yale B's 64 lights, (64, 96, 84): by default the shipped one.
+
+    `notebooks/training/fit_relighting.py` makes it.
+    """
 
     def __init__(self, averages: np.ndarray | None = None) -> None:
-        self.averages = _read(SHIPPED) if averages is None else averages  # (64, 96, 84)
-
-    @classmethod
-    def fit(cls, faces: Faces) -> Self:
-        """Average aligned faces under Yale B's lights, each warped to the mean and mirrored."""
-        faces = faces[faces.flash_fired()]
-        frontals = [resize(image, FACE_SHAPE) for image in faces.images[faces.nearest()]]
-        exposures = [frontal.mean() for frontal in frontals]
-        places = [PIXELS] * len(frontals)
-        for _ in range(2):
-            mean = np.mean([sample(f / e, p) for f, e, p in zip(frontals, exposures, places)], 0)
-            places = [_flow(mean + mean[:, ::-1], frontal) for frontal in frontals]
-
-        sums, counts = np.zeros((len(_LIGHTS), *_STORED_SHAPE), np.float32), np.zeros(len(_LIGHTS))
-        for name, exposure, place in zip(faces.names, exposures, places):
-            person = faces.of(name)
-            for image, light in zip(person.images, person.known_lights()):
-                number = np.argmax(_LIGHTS @ light)
-                warped = sample(resize(image, FACE_SHAPE), place)
-                sums[number] += resize(warped, _STORED_SHAPE) / exposure
-                counts[number] += 1
-        counts += counts[_MIRRORED]
-        if not counts.all():
-            raise ValueError("the faces must cover Yale B's 64 lights")
-        return cls((sums + sums[_MIRRORED, :, ::-1]) / counts[:, None, None].astype(np.float32))
-
-    def save(self, path: str | Path) -> None:
-        """Write one side's lights, as 8-bit square roots."""
-        roots = np.sqrt(self.averages[_ONE_SIDE])
-        step = roots.max() / 255
-        np.savez_compressed(path, roots=np.rint(roots / step).astype(np.uint8), step=step)
+        self.averages = _shipped_averages() if averages is None else averages
 
     def average(self, lighting: Lighting) -> np.ndarray:
         """The average face (96, 84, 3) under any lighting, as bright as 1 under a frontal lamp.
@@ -93,14 +63,14 @@ class Relighter:
         """
         softness = max(lighting.softness - _OWN_SOFTNESS, 0)
         directions, colours = replace(lighting, softness=softness).rays()
-        nearness = (angle_between(directions[:, None], _LIGHTS) + 1) ** -4.0
+        nearness = (angle_between(directions[:, None], LIGHTS) + 1) ** -4.0
         mix = colours.T @ (nearness / nearness.sum(1, keepdims=True))
         head, bounce = _mannequin(), _BOUNCE * colours.sum(0) + 1e-9
         wanted = np.moveaxis(render_sums(head, directions, colours.T), 0, -1)
-        measured = np.moveaxis(render_sums(head, _LIGHTS, mix), 0, -1)
+        measured = np.moveaxis(render_sums(head, LIGHTS, mix), 0, -1)
         correction = (blur(wanted, 2.5) + bounce) / (blur(measured, 2.5) + bounce)
         lamps = np.tensordot(self.averages, mix, (0, 1)) * correction
-        diffuse = self.averages[_LIGHTS[:, 2] > 0].mean(0)
+        diffuse = self.averages[LIGHTS[:, 2] > 0].mean(0)
         return (lamps + lighting.fill * diffuse[..., None] / diffuse.mean()).astype(np.float32)
 
     def relight(self, face: np.ndarray, lightings: list[Lighting]) -> np.ndarray:
@@ -117,7 +87,7 @@ class Relighter:
         frontal = compensate_aligned(face, float(need)) if need and share > DIFFUSE_BELOW else face
 
         grey, average = resize(to_gray(frontal), FACE_SHAPE), resize(self.averages[0], FACE_SHAPE)
-        places = _flow(grey, average)
+        places = correspondence(grey, average)
         old = resize(sample(average, places), face.shape)
         own = (np.atleast_3d(frontal) + _NOISE * frontal.mean((0, 1))) / (old[..., None] + _NOISE)
         for lighting in lightings:
@@ -128,13 +98,17 @@ class Relighter:
 
 @functools.cache
 def _mannequin() -> Surface:
-    return mannequin(_STORED_SHAPE)
+    return mannequin(STORED_SHAPE)
 
 
 @functools.cache
-def _read(path: Path) -> np.ndarray:
-    averages = np.empty((len(_LIGHTS), *_STORED_SHAPE), np.float32)
-    with np.load(path) as stored:
-        averages[_ONE_SIDE] = (stored["roots"] * stored["step"]) ** 2
-    averages[~_ONE_SIDE] = averages[_MIRRORED[~_ONE_SIDE], :, ::-1]
+def _shipped_averages() -> np.ndarray:
+    return unpack(shipped("relighting.npz"))
+
+
+def unpack(stored: Coefficients) -> np.ndarray:
+    """All the averages, from the square roots of one side's."""
+    averages = np.empty((len(LIGHTS), *STORED_SHAPE), np.float32)
+    averages[ONE_SIDE] = (stored["roots"] * stored["step"]) ** 2
+    averages[~ONE_SIDE] = averages[MIRRORED[~ONE_SIDE], :, ::-1]
     return averages

@@ -26,21 +26,22 @@ def refit(data: Path, folder: Path, replace: bool = False) -> None:
     """Fit what `data` allows, and write it into `folder`.
 
     One set of aligned faces with lights gives `LightEstimator` and `Compensator`. A folder that
-    holds CroppedYale, London and LFW gives the signatures too.
+    holds CroppedYale, London and LFW gives the signatures too, and remakes the shipped files: the
+    `Compensator` then leaves out Yale B's first ten people, who score it.
     """
     public = all((data / name).is_dir() for name in _PUBLIC_SETS)
-    files = [LightEstimator.file, Compensator.file]
-    files += [Signatures.file] if public else []
+    files = [LightEstimator.file, Compensator.file, *([Signatures.file] if public else [])]
     if not replace and (there := [file for file in files if (folder / file).exists()]):
         raise ValueError(
             f"{folder} already holds {', '.join(there)}; choose another folder, or add --replace"
         )
     faces = load_faces(data / "CroppedYale" if public else data)
     faces = faces[faces.flash_fired()]
-    require_enough(faces, FEWEST_PEOPLE)
+    unscored = faces.of(*faces.names[10:]) if public else faces
+    require_enough(unscored, FEWEST_PEOPLE)
     folder.mkdir(parents=True, exist_ok=True)
 
-    fitted: list[Learned] = [Compensator().fit(faces), LightEstimator().fit(faces)]
+    fitted: list[Learned] = [LightEstimator().fit(faces), Compensator().fit(unscored)]
     if public:
         fitted.append(learn_signatures(lfw_faces(data / "LFW"), london_faces(data / "London")))
     for model in fitted:  # only now, so that a failure leaves every file as it was

@@ -5,8 +5,8 @@
     view = see(vertices, Placement(Pose(yaw=30).rotation, 10, np.array([160, 140, 0])), (360, 320))
     image = view.colours(skin(1)) * view.normals[..., 2:]
 
-The head's frame is in centimetres, with the origin between the eyes. `scripts/build_head.py`
-makes the shipped files.
+The head's frame is in centimetres, with the origin between the eyes.
+`notebooks/training/build_head.py` makes the shipped files.
 """
 
 import functools

@@ -21,6 +21,7 @@ def test_a_network_against_its_formula():
     assert outputs.tolist() == [[0], [6]]
 
 
+@pytest.mark.slow
 def test_fit_changes_that_estimator_and_no_other(faces, few, tmp_path):
     estimator, face = fi.LightEstimator(), faces.images[-30]
     before = estimator.estimate(face)[0]
@@ -37,6 +38,7 @@ def test_fit_changes_that_estimator_and_no_other(faces, few, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_fit_changes_that_compensator(faces, few, tmp_path):
     compensator = fi.Compensator()
     assert compensator.fit(few, pixels_each=150) is compensator
@@ -46,6 +48,14 @@ def test_fit_changes_that_compensator(faces, few, tmp_path):
     np.testing.assert_allclose(result, compensator.compensate(side), atol=1e-6)
     assert not np.allclose(result, fi.Compensator().compensate(side), atol=0.01)
     assert np.corrcoef(result.ravel(), frontal.ravel())[0, 1] > 0.5
+
+
+@pytest.mark.ci
+def test_fitting_runs_on_a_handful_of_examples(faces):
+    two, face = faces.of(*faces.names[:2])[::2], faces.images[-30]
+    light = fi.LightEstimator().fit(two, heads=8, copies=1)
+    assert np.linalg.norm(light.estimate(face)[0]) == pytest.approx(1)
+    assert fi.Compensator().fit(two, pixels_each=20).compensate(face).std() > 0
 
 
 def test_a_compensator_saved_by_version_0_2_works(faces, tmp_path):
@@ -87,10 +97,13 @@ def test_the_command_refuses_twenty_photographs(faces, tmp_path, monkeypatch):
     assert not (tmp_path / "new").exists()
 
 
-def test_the_command_replaces_nothing_unasked(faces, tmp_path, monkeypatch):
+def test_the_command_replaces_nothing_unasked(tmp_path):
     with pytest.raises(SystemExit, match="--replace"):
         main(["refit", str(tmp_path), str(SHIPPED)])
 
+
+@pytest.mark.slow
+def test_the_command_replaces_when_asked(faces, tmp_path, monkeypatch):
     small = np.array([resize(image, (48, 42)) for image in faces.images])
     monkeypatch.setattr(
         refitting, "load_faces", lambda _: fi.Faces(small, faces.people, faces.lights)
@@ -105,5 +118,5 @@ def test_the_command_replaces_nothing_unasked(faces, tmp_path, monkeypatch):
 
 
 def test_the_shipped_coefficients_are_small():
-    ours = ["illuminant", "compensation", "signature"]
-    assert sum((SHIPPED / f"{name}.npz").stat().st_size for name in ours) < 1_800_000
+    """Every file counts, the relighting network too. The whole wheel must stay under 8 MB."""
+    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 4_000_000

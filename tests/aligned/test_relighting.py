@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from fit_relighting import average_faces, save
 
 import faceillum as fi
-from faceillum.aligned.relighting import Relighter, _read
+from faceillum.aligned.learned import read_coefficients
+from faceillum.aligned.relighting import unpack
 from faceillum.core import FRONTAL, angle_between, resize
 
 
@@ -48,8 +50,8 @@ def test_size_colour_and_strength_are_kept(person):
 
 
 def test_averages_survive_saving(faces, tmp_path):
-    model = Relighter.fit(faces.of(*faces.names[:2]))
-    model.save(tmp_path / "averages.npz")
-    assert np.allclose(_read(tmp_path / "averages.npz"), model.averages, atol=0.02)
+    averages = average_faces(faces.of(*faces.names[:2]))
+    save(averages, tmp_path / "averages.npz")
+    assert np.allclose(unpack(read_coefficients(tmp_path / "averages.npz")), averages, atol=0.02)
     with pytest.raises(ValueError, match="64 lights"):
-        Relighter.fit(faces[faces.subsets == 1])
+        average_faces(faces[faces.subsets == 1])

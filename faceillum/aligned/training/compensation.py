@@ -16,7 +16,7 @@ from ..learned import Coefficients
 from .networks import compact, fit_network, require_enough
 
 _BASIS_SIZE = 24
-_LAYERS = (64, 32)
+_NETWORK = dict(hidden_layer_sizes=(64, 32), batch_size=512, learning_rate_init=4e-3)
 _SOFT_SHARE = 0.3  # of the photographs get room light, a disguise and another tone curve
 _DRIFT = 6  # pixels: how far a sitter may move between photographs
 
@@ -46,12 +46,7 @@ def learn_compensation(faces: Faces, pixels_each: int, seed: int) -> Coefficient
         return pixel_features(photo, model)[pixels], wanted.ravel()[pixels]
 
     features, targets = map(np.concatenate, zip(*each(example, range(len(faces)), local=True)))
-    network = MLPRegressor(
-        hidden_layer_sizes=_LAYERS,
-        batch_size=512,
-        learning_rate_init=4e-3,
-        random_state=seed,
-    )
+    network = MLPRegressor(**_NETWORK, random_state=seed)
     return model | fit_network(features, targets, network, passes=7)
 
 

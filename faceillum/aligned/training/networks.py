@@ -1,7 +1,5 @@
 """Fitting the small networks of `learned.py`, and packing their weights."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from sklearn.neural_network import MLPRegressor
 
@@ -47,17 +45,14 @@ def fit_network(
     """
     random, trail = np.random.default_rng(network.random_state), []
     network.set_params(batch_size=min(network.batch_size, len(inputs)))
-
-    def one_pass() -> Iterator[list[np.ndarray]]:
-        for part in np.array_split(random.permutation(len(inputs)), max(1, len(inputs) // _PART)):
-            network.partial_fit(inputs[part], targets[part])
-            for weights in network.coefs_:
-                weights[np.abs(weights) < _TINY] = _TINY
-            yield list(map(np.vstack, zip(network.coefs_, network.intercepts_)))
-
+    parts = max(1, len(inputs) // _PART)
     with single_threaded_blas():
         for number in range(passes + averaged):
-            states = list(one_pass())
-            trail += states if number >= passes else []
+            for part in np.array_split(random.permutation(len(inputs)), parts):
+                network.partial_fit(inputs[part], targets[part])
+                for weights in network.coefs_:
+                    weights[np.abs(weights) < _TINY] = _TINY
+                if number >= passes:
+                    trail.append(list(map(np.vstack, zip(network.coefs_, network.intercepts_))))
     layers = [np.array(history, np.float32).mean(0) for history in zip(*trail)]
     return {f"layer{number}": layer for number, layer in enumerate(layers)}

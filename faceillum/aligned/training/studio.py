@@ -1,4 +1,4 @@
-"""Made-up people under made-up light, with the truth: what the light estimators practise on.
+"""Made-up people under made-up light, with the truth: what the light estimator practises on.
 
 A `Sitting` holds one head's shading under a few dozen lamps. Light adds, so any mix of a key lamp
 and a room is a weighted sum of those.
@@ -40,13 +40,14 @@ def random_person(random: np.random.Generator) -> np.ndarray:
 
 
 @functools.cache
-def grey_skins() -> np.ndarray:
-    return np.array([to_gray(to_linear(skin(number))) for number in range(SKINS)])
+def _grey_skin(number: int) -> np.ndarray:
+    return to_gray(to_linear(skin(number)))
 
 
-def random_albedo(first: np.ndarray, second: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A blend of two albedos, with a median near one, and its own contrast, blotches and grain."""
-    first, second = (one / (np.median(one[::3, ::3]) + 1e-9) for one in (first, second))
+def random_albedo(view: View, random: np.random.Generator) -> np.ndarray:
+    """A blend of two skins, with a median near one, and its own contrast, blotches and grain."""
+    skins = [view.colours(_grey_skin(number)) for number in random.integers(SKINS, size=2)]
+    first, second = (one / (np.median(one[::3, ::3]) + 1e-9) for one in skins)
     blend = first + random.random() ** 2 * (second - first)
     blotches = 0.08 * smooth_noise(blend.shape, 8, random)
     grain = random.uniform(0, 0.06) * random.standard_normal(blend.shape, np.float32)
@@ -96,25 +97,14 @@ def main_light_of(
     return light, max(share, (1 - share) * rooms_own)
 
 
-def cast(view: View, lamps: np.ndarray) -> np.ndarray:
-    """A white head's shading (K, H, W) under each lamp, with cast shadows."""
-    return render(Surface(view.raster.mask, view.normals, view.height), lamps)
-
-
 class Sitting:
     """One person before the camera. The first `keys` of the lamps are key lamps."""
 
-    def __init__(
-        self,
-        albedo: np.ndarray,
-        normals: np.ndarray,
-        shading: np.ndarray,
-        lamps: np.ndarray,
-        keys: int,
-        random: np.random.Generator,
-    ) -> None:
-        self.albedo, self.lamps, self.keys, self.random = albedo, lamps, keys, random
-        self.shading, self.shine = shading, _shine(normals, shading, lamps, random)
+    def __init__(self, view: View, keys: int, random: np.random.Generator) -> None:
+        self.keys, self.random = keys, random
+        self.albedo, self.lamps = random_albedo(view, random), random_lamps(keys, random)
+        self.shading = render(Surface(view.raster.mask, view.normals, view.height), self.lamps)
+        self.shine = _shine(view.normals, self.shading, self.lamps, random)
         self.scattered, self.bounced = random.uniform(0.1, 0.7), random.uniform(0.01, 0.1)
 
     def photograph(self, key: int, share: float) -> Example:
@@ -159,6 +149,5 @@ def _shine(
     facets = spread / np.square(1 + (spread - 1) * np.square(cosines))
     fresnel = 1 + 25 * (1 - halfway[:, 2, None, None]) ** 5
     gloss = log_uniform(0.012, 0.2, random) * np.exp(0.3 * smooth_noise(shape, 6, random))
-    return (
-        facets * fresnel * (gloss / np.maximum(normals[..., 2], 0.3)) * np.minimum(5 * shading, 1)
-    )
+    seen = gloss / np.maximum(normals[..., 2], 0.3)
+    return facets * fresnel * seen * np.minimum(5 * shading, 1)

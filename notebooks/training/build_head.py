@@ -1,6 +1,6 @@
 """Make faceillum/head/ from ICT-FaceKit and London's ten composites.
 
-    python scripts/build_head.py ICT-FaceKit London/composite
+    python notebooks/training/build_head.py ICT-FaceKit London/composite
 
 The landmarks are first located on a plaster head. That fits the composites well enough for a first
 set of skins; heads in those skins then locate the landmarks again, and the skins are made anew.

@@ -1,6 +1,6 @@
 """Fit faceillum/coefficients/layout.npz, which tells our aligned face from other framings.
 
-    python scripts/fit_layout.py DATA
+    python notebooks/training/fit_layout.py DATA
 
 It learns from yaleB11 to yaleB27, from every second person of LFW and of London, and from
 rendered heads.
