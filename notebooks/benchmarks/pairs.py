@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from faceillum.training.relighting.sitters import BORDER, framed
 from tracing import TracedHead
 
 import faceillum as fi
@@ -19,6 +18,7 @@ from faceillum.core.colour import to_srgb
 from faceillum.portraits import largest_portrait
 
 WARM, COOL = np.float32([1.12, 0.98, 0.8]), np.float32([0.85, 1, 1.25])
+BORDER = 96  # pixels around an aligned crop, so that a head can be fitted to it
 
 
 class Pair(NamedTuple):
@@ -73,6 +73,17 @@ class Dpr:
         return self.relight(portrait, fi.direction(0, 0), 0)
 
 
+def framed(face):
+    """An aligned, linear crop as an sRGB photograph with a plain border."""
+    return to_srgb(np.pad(face, BORDER, constant_values=float(face.mean()) / 2))
+
+
+def smeared(crop):
+    """A tight crop at 128 pixels, padded by drawing its last pixels out."""
+    small = resize(np.float32(crop), (128, 128))
+    return cv2.copyMakeBorder(small, 48, 48, 48, 48, cv2.BORDER_REPLICATE)
+
+
 def error(image, truth, region):
     """The RMS difference in sRGB after one least-squares gain, relative to the truth's RMS."""
     image, truth = image[region].ravel(), truth[region].ravel()
@@ -121,6 +132,17 @@ def yale_pairs(faces: fi.Faces, step: int = 3) -> Iterator[Pair]:
     for name, image, light in zip(side.people, side.images, side.lights):
         yield Pair("compensate", framed(image), frontal_of[name], crop)
         yield Pair("relight", frontal_of[name], framed(image), crop, light, 0)
+
+
+def tight_flashes(faces: fi.Faces, step: int = 3) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Smeared crops under a nearly level flash, in a room made of the high ones; and the flash."""
+    for name in faces.names:
+        own = faces.of(name)
+        room = own.images[own.lights[:, 1] > 0.1].mean(0)
+        level = own[(abs(own.lights[:, 1]) < 0.4) & (own.lights[:, 2] > -0.1) & own.flash_fired()]
+        for image, light in zip(level.images[::step], level.lights[::step]):
+            mixed = (image + 0.3 * room)[12:-12]
+            yield smeared(to_srgb(0.8 * mixed / np.percentile(mixed, 99))), light
 
 
 def seven_lights_pairs(folder: Path) -> Iterator[Pair]:

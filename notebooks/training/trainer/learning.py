@@ -62,7 +62,7 @@ def learn(
     start: Path | None,
     batch: int = 8,
     seed: int = 0,
-    bfloat16: bool = True,
+    bfloat16: bool = False,
 ) -> tuple[UNet, pd.DataFrame]:
     """Train the exported network `start`, or a new one, until it has had this many steps.
 

@@ -10,6 +10,7 @@ from torch.nn import functional
 from faceillum.core.directions import sphere
 from faceillum.portraits.relighting.head_maps import FINE, SIZE
 from faceillum.portraits.relighting.network import FILL_ON_A_BALL, brightness, on_a_ball
+from faceillum.shading.gloss import ggx
 
 from .dice import Dice, constant, places, resized, sampled, step
 from .records import Light
@@ -79,7 +80,7 @@ def highlight(normals: Tensor, key: Key, roughness: Tensor) -> Tensor:
     halfway = functional.normalize(key.direction + constant((0, 0, 1.001), normals.device), dim=1)
     spread = roughness**2 + (key.radius / 3) ** 2
     cosine = (normals * halfway).sum(1, True).clamp(min=0)
-    facets = spread * roughness**2 / (1 + (spread - 1) * cosine**2) ** 2
+    facets = ggx(cosine, spread.sqrt()) * roughness**2 / spread  # a wide lamp spreads its highlight
     return facets * (1 + 25 * (1 - halfway[:, 2:]) ** 5) / normals[:, 2:].clamp(min=0.3)
 
 

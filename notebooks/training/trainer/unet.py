@@ -1,4 +1,4 @@
-"""The network behind `decompose`, in PyTorch, and its way to and from OpenCV's file."""
+"""The network behind `decompose`, in PyTorch, and its way to and from the ONNX file."""
 
 import io
 import lzma
