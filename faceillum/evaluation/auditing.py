@@ -1,5 +1,7 @@
 """What each lamp does to a face model, from ordinary photographs (notebook 12)."""
 
+import contextlib
+import functools
 from collections.abc import Sized
 
 import joblib
@@ -12,6 +14,7 @@ from ..core.parallel import with_bar
 from ..lab import parameters
 from ..shading.lighting import as_lighting
 from .embedding import readings, stored
+from .images import under_lamps
 from .inputs import File, Labels, Photos, label_columns, named_photos
 from .matching import Matcher, Trials
 from .models import Embed
@@ -95,9 +98,9 @@ def audit(
     """
     if not callable(embed):
         raise ValueError("embed must be a function of a list of images; see also load_model()")
-    if groups is not None and people is None and pairs is None:
-        raise ValueError("rates by group need `people` or `pairs`")
     parameters.check(threshold=threshold, metric=metric)
+    if people is None and pairs is None and (groups is not None or threshold is not None):
+        raise ValueError("rates at a threshold or by group need `people` or `pairs`")
     require_within("false_matches", false_matches, 1e-9, 1)
     lamps = _checked_lamps(_GRID if lights is None else lights, ambient)
 
@@ -116,8 +119,9 @@ def audit(
     if isinstance(named, list):  # so that mistakes are refused before any work
         labels([name for name, _ in named])
     count = next((len(one) for one in (named, photos) if isinstance(one, Sized)), 0)
-    done = readings(embed, named, listed, lamps, aligned, ambient)
-    embeddings, table = stored(with_bar(done, "Auditing", count), len(lamps))
+    relight = functools.partial(under_lamps, lights=lamps, aligned=aligned, ambient=ambient)
+    with contextlib.closing(readings(embed, relight, len(lamps), named, listed)) as done:
+        embeddings, table = stored(with_bar(done, "Auditing", count), len(lamps))
     table = table.assign(**labels(table.file.tolist()))
     trials = None if people is None and listed is None else Trials(table, listed)
     person = trials.person if trials else np.arange(len(table))

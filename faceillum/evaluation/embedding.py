@@ -9,7 +9,7 @@ import math
 import os
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,10 +18,11 @@ import pandas as pd
 from ..core.arrays import require_light, samples
 from ..lab.batches import Attempt, attempts
 from ..portraits.finding.verification import NoFaceError, PoseRangeError
-from .images import opened, under_lamps
+from .images import opened
 from .inputs import Named, snapshot
 from .models import Embed, InProcesses, ModelError, Vector, embed_all
 
+Relight = Callable[[Any], Iterable[Any]]  # an image under each lamp in turn
 _PIXELS_AHEAD = 2**22  # of a photograph's relit copies: more are made only as the model takes them
 
 
@@ -38,13 +39,8 @@ class Reading(NamedTuple):
 
 
 def readings(
-    embed: Embed,
-    photos: Iterable[Named],
-    pairs: np.ndarray | None,
-    lamps: np.ndarray,
-    aligned: bool,
-    ambient: float,
-) -> Iterator[Attempt[Reading]]:
+    embed: Embed, relight: Relight, lamps: int, photos: Iterable[Named], pairs: np.ndarray | None
+) -> Generator[Attempt[Reading], None, None]:
     """What each photograph gives. The model may not run until its `vectors` are gone through."""
     caller = os.getpid()
 
@@ -53,17 +49,17 @@ def readings(
             return Reading()
         pixels, error = require_light(samples(image := opened(photo))), ""
         try:
-            relit = () if unlit else under_lamps(image, lamps, aligned, ambient)
+            relit = () if unlit else relight(image)
         except (NoFaceError, PoseRangeError) as reason:
             relit, error = (), str(reason)
-        if math.prod(pixels.shape[:2]) * len(lamps) <= _PIXELS_AHEAD:
+        if math.prod(pixels.shape[:2]) * lamps <= _PIXELS_AHEAD:
             relit = tuple(relit)
         vectors = _vectors(embed, itertools.chain([snapshot(image)], relit), name, bool(error))
         elsewhere = isinstance(embed, InProcesses) or os.getpid() != caller
         return Reading(list(vectors) if elsewhere else vectors, error, zlib.crc32(pixels.tobytes()))
 
     needed = photos if pairs is None else _as_needed(photos, pairs)
-    return attempts(read, needed, fatal=(ModelError,))
+    yield from attempts(read, needed, fatal=(ModelError,))
 
 
 def _as_needed(photos: Iterable[Named], pairs: np.ndarray) -> Iterator[Named]:

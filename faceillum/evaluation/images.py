@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
@@ -13,7 +14,7 @@ from ..aligned.layout import require_our_layout
 from ..aligned.relighting import Relighter
 from ..core.arrays import require_light, samples, to_float, white_level
 from ..core.directions import as_lights
-from ..core.parallel import stream
+from ..core.parallel import each
 from ..data.images import read_image
 from ..portraits.portrait import largest_portrait
 from ..shading.lighting import as_lighting
@@ -70,4 +71,6 @@ def under_lamps(
         return like(image, portrait.relight(light, ambient))
 
     # The first takes the old light out, which the others then need not do.
-    return itertools.chain([relit(vectors[0])], stream(relit, vectors[1:], local=True))
+    first, cores = relit(vectors[0]), joblib.cpu_count()
+    parts = (each(relit, vectors[k:][:cores], local=True) for k in range(1, len(vectors), cores))
+    return itertools.chain([first], itertools.chain.from_iterable(parts))

@@ -34,7 +34,7 @@ class Trials:
         # Where most photographs are their person's only one, each has to be matched with itself.
         alone = np.bincount(self.person)[self.person] == 1
         self.with_itself = pairs is None and alone.mean() > 0.5
-        compared = sum(len(self.of(probe)[1]) for probe in np.flatnonzero(self.relit))
+        compared = sum(len(self.of(probe)[1]) for probe in range(len(photos)))
         self.impostor_pairs = compared / (1 if self.listed else 2)  # in whichever order
 
     def wanted(self, probe: int, everyone: bool = False) -> Sides:
@@ -74,7 +74,7 @@ class Matcher:
     def threshold_for(self, false_matches: float) -> float:
         """The highest that passes at most this share of the impostors, as photographed."""
         trials, nearest = self.trials, np.empty(0)
-        probes = np.flatnonzero(trials.relit & trials.enrolled)
+        probes = np.flatnonzero(trials.relit & trials.enrolled).tolist()
         allowed = int(false_matches * sum(len(trials.of(probe)[1]) for probe in probes) + 1e-9)
         for some in np.array_split(probes, 100):  # so that a hundredth of the pairs is held at once
             rows = [self.distances(probe, slice(1))[0, trials.of(probe)[1]] for probe in some]

@@ -8,7 +8,7 @@ from collections import defaultdict
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import ndtr, stdtrit
 
 from .matching import Matcher
 
@@ -17,7 +17,7 @@ FEWEST_ERRORS = 3  # a rate of false matches is measured only where it allows th
 RATES = ("false_rejections", "false_matches", "equal_error_rate", "rank_one")
 PAIRS = ("genuine_pairs", "lost_pairs", "unmatched_pairs", "impostor_pairs", "matched_impostors")
 _LOTS, _DRAWS = 40, 1000  # more people than this are resampled in lots
-_STEPS = 2000  # thresholds along a curve
+_STEPS = 1000  # thresholds along a curve
 
 
 class Resampling:
@@ -40,8 +40,8 @@ class Resampling:
         drawn, low, high = values[1:][np.isfinite(values[1:])], np.nan, np.nan
         if self.people >= FEWEST_PEOPLE and len(drawn):
             # The plain percentiles are too narrow for few people, so widen them as Student does.
-            reach = stats.t.ppf(0.975, self.lots - 1) * np.sqrt(self.lots / (self.lots - 1))
-            low, high = np.quantile(drawn, stats.norm.cdf([-reach, reach]))
+            reach = stdtrit(self.lots - 1, 0.975) * np.sqrt(self.lots / (self.lots - 1))
+            low, high = np.quantile(drawn, ndtr([-reach, reach]))
         return {name: values[0], f"{name}_low": low, f"{name}_high": high}
 
     def floored(self, name: str, values: np.ndarray, difference: bool = False) -> dict[str, float]:
@@ -73,8 +73,9 @@ class Tally:
         self.furthest = np.full(shape, np.nan)  # of each probe's genuine pairs
         self.passed = np.zeros((2, shape[1], self.resampling.lots, _STEPS + 1), np.uint32)
         sample = [matcher.distances(photo) for photo in np.flatnonzero(trials.enrolled)[:10]]
+        # The steps span the distances of a few photographs, whatever the model's scale.
         self._steps = np.r_[np.linspace(0, np.nan_to_num(sample).max(), _STEPS), np.inf]
-        for photo in np.flatnonzero(members):
+        for photo in np.flatnonzero(members).tolist():
             wanted, made = sum(map(len, trials.wanted(photo))), sum(map(len, trials.of(photo)))
             self.counts["dropped_pairs"][photo] = wanted - made
             if trials.relit[photo]:

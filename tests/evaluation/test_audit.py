@@ -131,7 +131,7 @@ def test_bad_arguments_are_refused(crops, photo):
         "false_matches": {"false_matches": 0},
         "a pair is of position 9": {"pairs": [(0, 9, True)]},
         "a pair is two": {"pairs": [(0, 1)]},
-        "threshold": {"threshold": -1},
+        "threshold takes": {"threshold": -1},
         "metric": {"metric": "manhattan"},
         "group need": {"groups": list("aabbcc")},
         "no group is given for photo 5": {"people": range(6), "groups": [*"aabbc", None]},
@@ -147,7 +147,7 @@ def test_bad_arguments_are_refused(crops, photo):
 
 
 def test_photographs_stream(crops, monkeypatch):
-    monkeypatch.setattr("faceillum.evaluation.embedding.under_lamps", lambda x, *_: [x.copy()] * 2)
+    monkeypatch.setattr("faceillum.evaluation.auditing.under_lamps", lambda x, **_: [x.copy()] * 2)
 
     def peak(count):
         tracemalloc.start()
@@ -207,22 +207,24 @@ def test_the_model_runs_on_the_callers_thread_and_keeps_its_traceback(crops):
     def broken(images):
         raise KeyError("weights")
 
+    before = set(threading.enumerate())
     with pytest.raises(ModelError, match=r'test_audit.py", line \d+, in broken') as caught:
         audit(broken, crops)
     assert isinstance(caught.value.__cause__, KeyError)
+    assert set(threading.enumerate()) <= before
 
 
 def test_large_photographs_are_relit_only_as_the_model_takes_them(crops, monkeypatch):
     wanted, waiting = audit(pixels, crops), []
 
-    def counted(*given):
-        return (waiting.append(1) or image for image in under_lamps(*given))
+    def counted(photo, **given):
+        return (waiting.append(1) or image for image in under_lamps(photo, **given))
 
     def embed(images):
         assert len(waiting) <= len(images) == 1
         return waiting.clear() or pixels(images)
 
-    monkeypatch.setattr("faceillum.evaluation.embedding.under_lamps", counted)
+    monkeypatch.setattr("faceillum.evaluation.auditing.under_lamps", counted)
     monkeypatch.setattr("faceillum.evaluation.embedding._PIXELS_AHEAD", 1000)
     monkeypatch.setattr("faceillum.evaluation.models._BATCH_PIXELS", 1000)
     np.testing.assert_array_equal(audit(embed, crops).embeddings, wanted.embeddings)

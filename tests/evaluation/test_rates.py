@@ -21,7 +21,7 @@ def audit(monkeypatch):
     def audit(vectors, people=None, **options):
         rows = [[None if np.isnan(one[0]) else one for one in photo] for photo in vectors]
         done = [Attempt(str(k), Reading(row)) for k, row in enumerate(rows)]
-        monkeypatch.setattr("faceillum.evaluation.auditing.readings", lambda *_: done)
+        monkeypatch.setattr("faceillum.evaluation.auditing.readings", lambda *_: (x for x in done))
         lights = fi.direction(np.arange(vectors.shape[1] - 1), 0)
         return fi.audit(print, [None] * len(vectors), people, lights, **options)
 
