@@ -108,8 +108,10 @@ def build_mesh(kit: Path) -> None:
 def settled_landmarks(photo: np.ndarray, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
     """The landmarks once their frame has settled, as read directly and in a mirror."""
     for _ in range(2):
-        frame = frame_around(read_landmarks(photo, frame)[0])
-    return read_landmarks(photo, frame)[0], read_landmarks(photo, frame._replace(mirrored=True))[0]
+        frame = frame_around(read_landmarks([photo], frame)[0])
+    return read_landmarks([photo], frame)[0], read_landmarks(
+        [photo], frame._replace(mirrored=True)
+    )[0]
 
 
 def read_on_render(

@@ -1,34 +1,35 @@
 """Where faces may be: MediaPipe's detectors, swept over a photograph from coarse to fine."""
 
 import functools
-import math
+import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.special import expit
 
 from ...core.warps import apply, resize
-from .frames import Frame, roll_between
+from .frames import Frame, Pyramid, roll_between
 from .landmarks import FRAME_MARGIN
 from .models import FAR_FACES, NEAR_FACES, invoke
 
+_TILE, _CELLS = 192, 48  # the input of the detector of far faces, in pixels and in anchors
 # For each network: its input's side, and its anchors as (cells to a side, anchors to a cell).
-_LAYOUTS = {NEAR_FACES: (128, [(16, 2), (8, 6)]), FAR_FACES: (192, [(48, 1)])}
+_LAYOUTS = {NEAR_FACES: (128, [(16, 2), (8, 6)]), FAR_FACES: (_TILE, [(_CELLS, 1)])}
 # Generous, because the landmarks judge every candidate again.
 _LEAST_LOGITS = {NEAR_FACES: -0.4, FAR_FACES: -1.2}
 _OTHER_ROLLS = (180, 60, -60, 120, -120)  # a detector copes with some 30 degrees either way
 _ROOM_AROUND = 2  # a face that fills the photograph is seen only in a frame this much larger
 # A tile shows faces down to 8% of its side: 40 pixels, or 2% of a large photograph's longer side.
-_SMALLEST_TILE, _TILE_SHARE = 500, 0.25
-_TILE_OVERLAP = 0.2
-# A small face draws a faint answer at almost any roll, but that roll is then misjudged. So tiles
-# only give hints, and each hint is looked at again, enlarged.
-_HINT_LOGIT, _HINT_ROLLS = -2.0, (0, 120, 240)
-_FAINT_SHARE = 0.3  # of a tile: a face whose frame is larger is plain to see, and never faint
-_CLOSE_ROOM = 1.5  # of the hinted frame
-# Most hints are nothing, which one glance shows. Faintly hinted faces scored -0.4 at the least.
-_GLANCE_ROOM, _GLANCE_LOGIT = 1.3, -0.5
+_SMALLEST_TILE, _TILES_ALONG = 500, 4
+# A small face draws a faint answer at almost any roll, and clutter at few. So tiles only give
+# hints, by the mean chance of a face over their four turns, and each hint is looked at enlarged.
+_HINT_CHANCE = 0.035
+_NEXT_CELLS = np.ones((3, 3))  # turns disagree by a cell on where a face is
+_CLOSE_ROOM, _CLOSE_ROLLS = 1.5, (0, 90, 180, 270)  # in sides of the hinted frame, and degrees
+# Most hints are nothing, which one glance shows. Of clear faces, 99.5% score over 0.7.
+_GLANCE_ROOM, _GLANCE_LOGIT = 1.3, 0.3
 
 
 class Candidate(NamedTuple):
@@ -36,86 +37,84 @@ class Candidate(NamedTuple):
     logit: float
 
 
-def sweeps(
-    photo: np.ndarray, is_taken: Callable[[Frame], bool] = lambda _: False
-) -> Iterator[list[Candidate]]:
+def sweeps(pyramid: Pyramid, is_taken: Callable[[Frame], bool]) -> Iterator[list[Candidate]]:
     """Candidates, the likeliest first: for large upright faces, then any large, then small ones.
 
     Small ones are not sought where the caller says that a face has been found.
     """
-    rows, columns = photo.shape[:2]
+    rows, columns = pyramid[0].shape[:2]
     whole = Frame((columns - 1) / 2, (rows - 1) / 2, max(rows, columns))
-    yield _detect(photo, [whole], NEAR_FACES)
-
-    # Many more frames follow, so shrink the photograph once, to the finest that they need.
-    side = max(_SMALLEST_TILE, _TILE_SHARE * whole.side)
-    shrink = min(int(min(side, whole.side) / _LAYOUTS[FAR_FACES][0]) or 1, rows, columns)
-    small = photo[: rows - rows % shrink, : columns - columns % shrink]
-    small = resize(small, (rows // shrink, columns // shrink))
-
-    def detect(frames: list[Frame], network: str, least: float | None = None) -> list[Candidate]:
-        found = _detect(small, [frame.scaled(1 / shrink) for frame in frames], network, least)
-        return [one._replace(frame=one.frame.scaled(shrink)) for one in found]
+    yield detect(pyramid, [whole], NEAR_FACES)
 
     turned = [whole._replace(roll=roll) for roll in _OTHER_ROLLS]
-    found = detect(turned, NEAR_FACES) + detect([whole, *turned], FAR_FACES)
-    from_afar = detect([whole._replace(side=_ROOM_AROUND * whole.side)], NEAR_FACES)
-    found += [one for one in from_afar if one.frame.side > whole.side]
-    yield _likeliest_first(found)
-    if whole.side > side:
-        tiles = [Frame(x, y, side) for y in _centres(rows, side) for x in _centres(columns, side)]
-        tiles = [tile._replace(roll=roll) for tile in tiles for roll in _HINT_ROLLS]
-        hints = [
-            hint
-            for hint in detect(tiles, FAR_FACES, _HINT_LOGIT)
-            if hint.frame.side < _FAINT_SHARE * side or hint.logit > _LEAST_LOGITS[FAR_FACES]
-            if not is_taken(hint.frame)
-        ]
-        yield _looked_at_closely(photo, small, shrink, hints)
+    found = detect(pyramid, turned, NEAR_FACES) + detect(pyramid, [whole, *turned], FAR_FACES)
+    from_afar = detect(pyramid, [whole._replace(side=_ROOM_AROUND * whole.side)], NEAR_FACES)
+    yield _likeliest_first(found + [one for one in from_afar if one.frame.side > whole.side])
+
+    if whole.side > _SMALLEST_TILE:
+        hints = _hints(pyramid, max(_SMALLEST_TILE, whole.side / _TILES_ALONG))
+        places = itertools.filterfalse(is_taken, hints)
+        yield _likeliest_first([one for place in places for one in _look_closely(pyramid, place)])
 
 
 def faces_in(photo: np.ndarray, frame: Frame) -> list[Candidate]:
     """The candidates in one frame: faces that are about upright in it, and not tiny."""
-    return _detect(photo, [frame], NEAR_FACES)
+    return detect([photo], [frame], NEAR_FACES)
 
 
-def _looked_at_closely(
-    photo: np.ndarray, small: np.ndarray, shrink: int, hints: list[Candidate]
-) -> list[Candidate]:
-    """The candidates that the detector for large faces sees, once at each hinted place."""
-    places, found = list[Frame](), list[Candidate]()
-    for place, _ in hints:
-        if any(place.is_at(other) for other in places):
-            continue
-        places.append(place)
-        near = place._replace(side=_GLANCE_ROOM * place.side)
-        is_large = near.side / shrink >= _LAYOUTS[NEAR_FACES][0] / 2
-        glance = _glance(small, near.scaled(1 / shrink)) if is_large else _glance(photo, near)
-        if glance > _GLANCE_LOGIT:
-            around = place._replace(side=_CLOSE_ROOM * place.side)
-            frames = [around._replace(roll=place.roll + roll) for roll in _HINT_ROLLS]
-            found += [one for one in _detect(photo, frames, NEAR_FACES) if one.frame.is_at(place)]
-    return _likeliest_first(found)
+def _hints(pyramid: Pyramid, side: float) -> Iterator[Frame]:
+    """The places where tiles of this side, at their four turns, suggest a small face."""
+    shape = np.ceil(np.multiply(pyramid[0].shape[:2], _TILE / side)).astype(int)
+    small = resize([level for level in pyramid if len(level) >= shape[0]][-1], tuple(shape))
+    small = cv2.copyMakeBorder(
+        small, 0, -shape[0] % _TILE, 0, -shape[1] % _TILE, cv2.BORDER_REPLICATE
+    )
+    chances, widths = np.stack([_tiled(small, quarters) for quarters in range(4)], axis=1)
+    chance = np.mean([cv2.dilate(one, _NEXT_CELLS) for one in chances], axis=0)
+    chance = cv2.GaussianBlur(chance, (3, 3), 0.5)
+    is_peak = chance == cv2.dilate(chance, _NEXT_CELLS, iterations=2)
+    width = cv2.blur((chances * widths).sum(0), (3, 3)) / cv2.blur(chances.sum(0) + 1e-9, (3, 3))
+    for row, column in np.argwhere(is_peak & (chance > _HINT_CHANCE)):
+        span = max(FRAME_MARGIN * float(width[row, column]) * _CELLS / _TILE, 1)
+        yield Frame(column, row, span).scaled(side / _CELLS)
 
 
-def _glance(photo: np.ndarray, frame: Frame) -> float:
-    """The logit of a face in a frame's middle, at any roll: its four turns share one input."""
+def _tiled(picture: np.ndarray, quarters: int) -> np.ndarray:
+    """Maps (2, rows, columns) of the chance of a face and of its width, from turned tiles.
+
+    Tiles do not overlap. Instead each turn has its seams elsewhere, and its tiles wrap round.
+    """
+    shifted = np.roll(picture, quarters * _TILE // 4, axis=(0, 1))
+
+    def answer(row: int, column: int) -> np.ndarray:
+        tile = Frame(column, row, 1, 90 * quarters).scaled(_TILE)
+        boxes, logits = invoke(FAR_FACES, 2 * tile.cut(shifted, _TILE) - 1)
+        maps = np.stack([expit(logits[:, 0]), boxes[:, 2]]).reshape(2, _CELLS, _CELLS)
+        return np.rot90(maps, -quarters, axes=(1, 2))
+
+    rows, columns = (range(length // _TILE) for length in picture.shape[:2])
+    maps = np.block([[answer(row, column) for column in columns] for row in rows])
+    return np.roll(maps, -quarters * _CELLS // 4, axis=(1, 2))
+
+
+def _look_closely(pyramid: Pyramid, place: Frame) -> list[Candidate]:
+    """The candidates that the detector for large faces sees at a hinted place.
+
+    It first takes one glance, in which the place's four turns share an input.
+    """
     half = _LAYOUTS[NEAR_FACES][0] // 2
-    cut = 2 * frame.cut(photo, half) - 1
+    cut = 2 * place._replace(side=_GLANCE_ROOM * place.side).cut_from(pyramid, half) - 1
     turns = [np.rot90(cut, quarters) for quarters in range(4)]
     _, logits = invoke(NEAR_FACES, np.vstack([np.hstack(turns[:2]), np.hstack(turns[2:])]))
-    in_middle = np.abs(_anchors(NEAR_FACES) % half - (half - 1) / 2).max(axis=1) < half / 4
-    return float(logits[in_middle].max())
+    likely = _anchors(NEAR_FACES)[logits[:, 0] > _GLANCE_LOGIT]
+    if not (np.abs(likely % half - (half - 1) / 2).max(axis=1) < half / 4).any():  # in a middle
+        return []
+    frames = [place._replace(side=_CLOSE_ROOM * place.side, roll=roll) for roll in _CLOSE_ROLLS]
+    return detect(pyramid, frames, NEAR_FACES)
 
 
 def _likeliest_first(candidates: list[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda candidate: -candidate.logit)
-
-
-def _centres(length: int, side: float) -> np.ndarray:
-    """Of overlapping tiles that cover a length, out to its ends even when they are turned."""
-    count = math.ceil(length / (side * (1 - _TILE_OVERLAP)))
-    return (np.arange(count) + 0.5) * length / count
 
 
 @functools.cache
@@ -129,15 +128,12 @@ def _anchors(network: str) -> np.ndarray:
     return np.concatenate(centres)
 
 
-def _detect(
-    photo: np.ndarray, frames: list[Frame], network: str, least: float | None = None
-) -> list[Candidate]:
-    """The candidates whose logit is over `least`, which by default depends on the network."""
-    least = _LEAST_LOGITS[network] if least is None else least
+def detect(pyramid: Pyramid, frames: list[Frame], network: str) -> list[Candidate]:
+    """What one of the two detectors sees in these frames, the likeliest first."""
     size, candidates = _LAYOUTS[network][0], list[Candidate]()
     for frame in frames:
-        boxes, logits = invoke(network, 2 * frame.cut(photo, size) - 1)
-        likely = np.flatnonzero(logits > least)
+        boxes, logits = invoke(network, 2 * frame.cut_from(pyramid, size) - 1)
+        likely = np.flatnonzero(logits > _LEAST_LOGITS[network])
         # A box is its centre, its size, two eyes, the nose, the mouth and two ears.
         points = boxes[likely].reshape(-1, 8, 2) + _anchors(network)[likely, None]
         points = apply(cv2.invertAffineTransform(frame.matrix(size)), points)
@@ -147,7 +143,7 @@ def _detect(
 
 def _merged(points: np.ndarray, sides: np.ndarray, logits: np.ndarray) -> Iterator[Candidate]:
     """Neighbouring anchors see the same face: average each group, weighted by their confidence."""
-    weights = np.where(sides > 2, 1 / (1 + np.exp(-logits)), 0)
+    weights = np.where(sides > 2, expit(logits), 0)
     while weights.any():
         best = weights.argmax()
         near = np.linalg.norm(points[:, 0] - points[best, 0], axis=1) < 0.4 * sides[best]

@@ -6,8 +6,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...core.warps import part_to_warp
+from ...core.warps import part_to_warp, resize
 
+Pyramid = list[np.ndarray]  # a photograph, and any number of its halvings
+
+_COARSEST = 520  # pixels: from a copy no longer than this, any cut is quick
 _SAME_PLACE = 0.3  # of the larger frame's side
 _WHITE = 0.9  # where a frame's highlights are put
 _DARKEST_MEAN = 0.3  # a darker frame has its shadows lifted
@@ -57,6 +60,18 @@ class Frame(NamedTuple):
             toned **= max(math.log(_DARKEST_MEAN) / math.log(mean), _STRONGEST_LIFT)
         toned = cv2.LUT(image, toned) if is_bytes else toned
         return toned if toned.ndim == 3 else cv2.cvtColor(toned, cv2.COLOR_GRAY2RGB)
+
+    def cut_from(self, pyramid: Pyramid, size: int, judged: float = 1.0) -> np.ndarray:
+        """The same, from the smallest copy that has all the detail that it needs."""
+        level = min(int(math.log2(max(self.side / size, 1))), len(pyramid) - 1)
+        return self.scaled(0.5**level).cut(pyramid[level], size, judged)
+
+
+def pyramid_of(photo: np.ndarray) -> Pyramid:
+    rows, columns = (length // 2 for length in photo.shape[:2])
+    if max(photo.shape) <= _COARSEST or not rows * columns:
+        return [photo]
+    return [photo, *pyramid_of(resize(photo[: 2 * rows, : 2 * columns], (rows, columns)))]
 
 
 def roll_between(left: np.ndarray, right: np.ndarray) -> float:

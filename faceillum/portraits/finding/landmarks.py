@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from ...core.warps import apply
-from .frames import Frame, roll_between
+from .frames import Frame, Pyramid, roll_between
 from .models import FACE_MESH, invoke
 
 # Numbers of points. Each pair starts on the image's left.
@@ -13,12 +13,12 @@ FRAME_MARGIN = 1.5  # the network's frame, in sides of the face's box
 _SIZE = 192
 
 
-def read_landmarks(photo: np.ndarray, frame: Frame) -> tuple[np.ndarray, float]:
+def read_landmarks(pyramid: Pyramid, frame: Frame) -> tuple[np.ndarray, float]:
     """The points (468, 3) of the face in a frame, and the logit that there is a face.
 
     In a mirrored frame, the points on the left and on the right exchange their numbers.
     """
-    found, logit = invoke(FACE_MESH, frame.cut(photo, _SIZE, judged=0.55))
+    found, logit = invoke(FACE_MESH, frame.cut_from(pyramid, _SIZE, judged=0.55))
     found = found.reshape(-1, 3)
     places = apply(cv2.invertAffineTransform(frame.matrix(_SIZE)), found[:, :2] - 0.5)
     return np.column_stack([places, -found[:, 2] * frame.side / _SIZE]), logit.item()

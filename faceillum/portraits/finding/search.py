@@ -3,7 +3,7 @@
 import numpy as np
 
 from .detection import sweeps
-from .frames import Frame
+from .frames import Frame, pyramid_of
 from .verification import ADVICE, Detection, NoFaceError, verify, verify_at
 
 _SAME_ROLL, _SAME_SIZE = 20, 1.3  # degrees, and a ratio
@@ -17,23 +17,22 @@ def search(photo: np.ndarray, largest_only: bool = False) -> list[Detection]:
 
     With `largest_only`, finer sweeps are left out once they could only find smaller faces.
     """
-    found: list[Detection] = []
+    pyramid, found = pyramid_of(photo), list[Detection]()
 
     def is_taken(frame: Frame) -> bool:
         return any(one.is_clear and one.frame.is_at(frame) for one in found)
 
-    for sweep, candidates in enumerate(sweeps(photo, is_taken)):
+    for sweep, candidates in enumerate(sweeps(pyramid, is_taken)):
         tried: list[Frame] = []
         for candidate in candidates:
-            if is_taken(candidate.frame):
-                continue
-            if any(_same_view(frame, candidate.frame) for frame in tried):
+            if is_taken(candidate.frame) or any(_same_view(one, candidate.frame) for one in tried):
                 continue
             tried.append(candidate.frame)
-            new = verify(photo, candidate)
+            new = verify(pyramid, candidate)
             others = [one for one in found if not one.frame.is_at(new.frame)]
             rivals = [one for one in found if one.frame.is_at(new.frame)]
-            if _is_face(new, sweep) and all(one.support < new.support for one in rivals):
+            is_face = new.support > _FACE or sweep == 0 and new.detector_logit > _SURE_DETECTION
+            if is_face and all(one.support < new.support for one in rivals):
                 found = [*others, new]
         found.sort(key=lambda one: -one.fit.placement.scale)
         if largest_only and found and (sweep > 0 or found[0].is_clear):
@@ -54,10 +53,6 @@ def largest(photo: np.ndarray, eyes: np.ndarray | None = None) -> Detection:
     if problem:
         raise problem
     return seen
-
-
-def _is_face(seen: Detection, sweep: int) -> bool:
-    return seen.support > _FACE or sweep == 0 and seen.detector_logit > _SURE_DETECTION
 
 
 def _same_view(first: Frame, second: Frame) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from ...shading.poses import Placement, Pose
 from .detection import Candidate
 from .fitting import HeadFit, fit_head, landmark_model
-from .frames import Frame, roll_between
+from .frames import Frame, Pyramid, roll_between
 from .landmarks import eye_centres, frame_around, read_landmarks
 
 MAX_YAW = 75
@@ -101,20 +101,20 @@ class Detection(NamedTuple):
         return None
 
 
-def verify(photo: np.ndarray, candidate: Candidate) -> Detection:
+def verify(pyramid: Pyramid, candidate: Candidate) -> Detection:
     """Read the landmarks again and again, each time framed by the last, until two readings agree.
 
     Every second reading is of the mirror image, so their mean favours neither side.
     """
     frame, mirror = candidate.frame, landmark_model().mirror
-    points, logit = read_landmarks(photo, frame)
+    points, logit = read_landmarks(pyramid, frame)
     before, logit_before, wobble = points, logit, _LOST
     for readings in range(2, _MOST_READINGS + 1):
         if logit < _HOPELESS:
             break
         before, logit_before = points, logit
         frame = frame_around(before)._replace(mirrored=not frame.mirrored)
-        points, logit = read_landmarks(photo, frame)
+        points, logit = read_landmarks(pyramid, frame)
         points = points[mirror] if frame.mirrored else points
         wobble = float(np.linalg.norm((points - before)[:, :2]) / len(points) ** 0.5 / frame.side)
         if wobble < (_SETTLED if readings == 2 else _STEADY) or max(logit, logit_before) < 0:
@@ -132,7 +132,7 @@ def verify_at(photo: np.ndarray, eyes: np.ndarray) -> Detection:
     for pair in (eyes, eyes[::-1]):
         roll, middle = roll_between(*pair), np.r_[pair.mean(0), 0]
         placement = Placement(Pose(roll=roll).rotation, scale, middle)
-        seen = verify(photo, Candidate(frame_around(placement.to_pixels(model.mean)), 0))
+        seen = verify([photo], Candidate(frame_around(placement.to_pixels(model.mean)), 0))
         astray = np.linalg.norm(eye_centres(seen.points) - pair, axis=1).max() / math.dist(*pair)
         if seen.logit > _DOUBTFUL and astray < _EYES_ASTRAY:
             if seen.is_clear:
