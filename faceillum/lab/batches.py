@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from PIL import Image
+
 from ..core.memory import reserved
 from ..core.parallel import stream
 from ..data.images import pixel_count
@@ -35,9 +37,13 @@ def _memory_for(photo: object) -> int:
 
 
 def _attempt(
-    work: Callable[[str, Any], Value], fatal: tuple[type[Exception], ...], item: tuple[str, Any]
+    work: Callable[[str, Any], Value],
+    fatal: tuple[type[Exception], ...],
+    pixel_limit: int | None,
+    item: tuple[str, Any],
 ) -> Attempt[Value]:
     name, photo = item
+    Image.MAX_IMAGE_PIXELS = pixel_limit  # a cluster's worker takes the caller's
     try:
         with reserved(_memory_for(photo)):
             return Attempt(name, work(name, photo))
@@ -59,4 +65,5 @@ def attempts(
     Errors of the `fatal` kinds are no photograph's fault, and end the batch.
     """
     fatal = (ModelsMissingError, *fatal)
-    return stream(functools.partial(_attempt, work, fatal), photos, progress, in_order=in_order)
+    attempt = functools.partial(_attempt, work, fatal, Image.MAX_IMAGE_PIXELS)
+    return stream(attempt, photos, progress, in_order=in_order)

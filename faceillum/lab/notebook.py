@@ -25,10 +25,10 @@ from ..data.tables import write_table
 from . import parameters
 from .errors import FAILED, briefly
 from .holding import holding_later_cells
-from .journal import outputs_among
 from .outputs import Outputs, moved_to
 from .parameters import FIGURE_FORMATS, as_names, as_path
 from .plots import use_style
+from .written import outputs_among
 
 SYNTHETIC = "synthetic"
 _REASONS_SAID = 10  # the table has them all

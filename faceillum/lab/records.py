@@ -9,16 +9,20 @@ import base64
 import html
 import uuid
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import anywidget
 import ipywidgets
 import traitlets
 from IPython.display import display, update_display
 
-from .controls import static
-
 ADVICE = "Choose Run > Run All Cells to get the controls back."
 _REST = 0.4  # seconds
+
+
+def static(name: str) -> str:
+    """A control's half that runs in the browser."""
+    return (Path(__file__).with_name("static") / name).read_text("utf-8")
 
 
 def paragraph(text: str, style: str = "") -> str:

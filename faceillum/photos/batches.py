@@ -1,139 +1,143 @@
-"""Folders of photographs, streamed: each file is decoded once, and no failure stops the rest."""
+"""A batch: the photographs that its journal lacks are done, and each copy takes its place."""
 
 import contextlib
 import functools
-import hashlib
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from ..core.memory import reserved
-from ..core.parallel import stream, with_bar
-from ..data.images import ImageFile, open_image, pixel_count
-from ..lab.errors import explain
-from ..lab.journal import Entry, Journal, Kind, digest_of, stamp_of
+import numpy as np
+
+from ..core.parallel import with_bar
+from ..data.images import ImageFile, open_image
+from ..lab.batches import attempts
 from ..lab.notebook import Run
-from ..portraits.finding.models import ModelsMissingError
+from ..lab.outputs import scratch_file
+from ..portraits.finding.models import fetch_models
+from .cards import card, panels
+from .copies import encode_copy, why_not_copied
+from .edits import Edit, change_columns
+from .findings import Row, face_row, find_faces
+from .journal import Entry, Journal, Kind, digest, stamp_of
+from .matching import Matcher
 
 Photos = dict[str, Path]  # keyed by the name that tables show, as from `Run.photos`
-Row = dict[str, Any]
 Progress = Callable[[int, int], object]  # told how many photographs are done, and of how many
 
-# The peak of editing a photograph. The second term is for deep files, which are large.
-_BYTES_A_PIXEL, _FILE_COPIES = 20, 4
 
-
-@dataclass
-class Result:
+class Result(NamedTuple):
     """What one photograph gave. It holds no large array, so that a batch's memory stays flat."""
 
     rows: list[Row]
-    copies: dict[str, Path] = field(default_factory=dict)  # scratch files, by their names in `out`
-    cards: list[bytes] = field(default_factory=list)  # a small JPEG for each row, or none
-    is_final: bool = True  # False if another try might end differently
+    copies: dict[str, Path] = {}  # scratch files, by their names in `out`
+    cards: Sequence[bytes] = ()  # a small JPEG for each row, or none
 
 
 class CannotWrite(OSError):
     """The machine's fault, and not a photograph's: it stops the batch."""
 
 
-Work = Callable[[str, ImageFile], Result]
+@dataclass(frozen=True)
+class Job:
+    """The work on one photograph. A cluster's workers get it pickled, so it is small."""
+
+    edits: dict[str, Edit]  # by the folder that takes its copies
+    aligned: bool
+    matcher: Matcher | None = None
+    with_cards: bool = True
+
+    def __call__(self, name: str, file: ImageFile, scratch: Path) -> Result:
+        faces = find_faces(file.pixels, self.aligned)
+        rows = [face_row(name, number, one, self.matcher) for number, one in enumerate(faces, 1)]
+        good = [face for face, row in zip(faces, rows) if not row["error"]]
+        good_rows, refusal = [row for row in rows if not row["error"]], why_not_copied(file)
+        for row in good_rows:
+            row["error"] = refusal
+        copies, pictures = {}, list[dict[str, np.ndarray]]()
+        for folder, edit in self.edits.items() if good and not refusal else ():
+            image, amounts, notes = edit.apply(good, keep_type=True)
+            content = encode_copy(image if any(amounts) else file.pixels, file)
+            copies[f"{folder}/{name}"] = _written(content, scratch)
+            for row, amount, note in zip(good_rows, amounts, notes):
+                if not row["changed"]:
+                    row |= change_columns(amount, note)
+            if self.with_cards and not pictures:
+                pictures = [panels(face, file, image, edit.caption) for face in faces]
+            del image  # before the next is made
+        if self.with_cards and not pictures:
+            pictures = [panels(face, file) for face in faces]
+        return Result(rows, copies, list(map(card, rows, pictures)))
 
 
-def _memory_for(path: Path) -> int:
+def _written(content: bytes, scratch: Path) -> Path:
     try:
-        return _BYTES_A_PIXEL * pixel_count(path) + _FILE_COPIES * path.stat().st_size
-    except ValueError:  # `open_image` will give the reason
-        return 0
+        (path := scratch_file(scratch)).write_bytes(content)
+    except OSError as error:
+        raise CannotWrite(f"cannot write a copy in {scratch}: {error.strerror}") from None
+    return path
 
 
-def _attempt(work: Work, item: tuple[str, Path]) -> Result:
-    name, path = item
-    is_decoded = False
+def _do(job: Job, scratch: Path, name: str, path: Path) -> tuple[Entry, Result]:
+    """A refusal of what a file shows is final. Any other error may pass, and is not recorded."""
+    stamp, file = stamp_of(path), open_image(path)
     try:
-        with reserved(_memory_for(path)):
-            file, is_decoded = open_image(path), True
-            result = work(name, file)
-            del file
-    except (ModelsMissingError, CannotWrite):
-        raise
-    except Exception as error:
-        is_final = is_decoded and isinstance(error, ValueError)
-        result = Result([{"error": explain(error)}], is_final=is_final)
-    result.rows = [{"file": name, "error": "", **row} for row in result.rows]
-    return result
-
-
-def results(photos: Photos, work: Work) -> Iterator[Result]:
-    """`work` on every photograph, in order, on all cores or on the cluster.
-
-    Every row gets `file` and `error`.
-    """
-    return stream(functools.partial(_attempt, work), photos.items(), "Photographs")
-
-
-def _attempt_for_journal(work: Work, item: tuple[str, Path]) -> tuple[Entry, Result]:
-    name, path = item
-    stamp = stamp_of(path)
-    result = _attempt(work, item)
-    digest = digest_of(path) if result.is_final else ""
-    digest = digest if stamp_of(path) == stamp else "changed while it was read"
-    return Entry(name, stamp, digest, result.rows, list(result.copies)), result
-
-
-@functools.cache
-def _code_digest() -> str:
-    """Another version of the package may give other results, which one batch must not mix."""
-    files = sorted(Path(__file__).parents[1].rglob("*"))
-    digests = [digest_of(file) for file in files if file.suffix in (".py", ".npz", ".tflite")]
-    return hashlib.sha256("".join(digests).encode()).hexdigest()
+        result = job(name, file, scratch)
+    except ValueError as refusal:
+        result = Result([{"file": name, "error": str(refusal)}])
+    return Entry(name, stamp, digest(file.content), result.rows, list(result.copies)), result
 
 
 @contextlib.contextmanager
 def batch(
-    photos: Photos, run: Run, kind: Kind, folders: Sequence[str], settings: object
+    photos: Photos,
+    run: Run,
+    kind: Kind,
+    job: Job,
+    settings: object = None,
+    progress: Progress | None = None,
+    stop: threading.Event | None = None,
 ) -> Iterator[Journal]:
-    """The journal of these photographs under these settings, which are compared as text."""
+    """Do what is missing, until `stop` is set, and give the journal while it is still locked.
+
+    `settings` are whatever else the results depend on, beside the job's folders and `aligned`.
+    """
     if not photos:
         raise ValueError("there are no photographs")
+    if not job.aligned:
+        fetch_models()
     run.protect(photos.values())
-    journal = Journal(run.outputs, kind)
-    copies = [f"{folder}/{name}" for folder in folders for name in photos]
-    with journal.opened(photos, ascii([settings, folders, _code_digest()]), copies):
+    run.outputs.refuse_originals([f"{folder}/{name}" for folder in job.edits for name in photos])
+    journal = Journal(run.outputs, kind, photos, [list(job.edits), bool(job.aligned), settings])
+    with journal.opened():
+        left = [(name, path) for name, path in photos.items() if not journal.is_finished(name)]
+        done, total = len(photos) - len(left), len(photos)
+        if done:
+            run.say(f"Kept {done} of {total} photographs from the last run", is_result=False)
+        finishing = _finish(journal, job, left)
+        with contextlib.closing(finishing):
+            if progress:
+                progress(done, total)
+            counted = finishing if progress else with_bar(finishing, "Photographs", total, done)
+            for count, _ in enumerate(counted, done + 1):
+                if progress:
+                    progress(count, total)
+                if stop and stop.is_set():
+                    break
         yield journal
 
 
-def finish(
-    photos: Photos,
-    run: Run,
-    journal: Journal,
-    work: Work,
-    progress: Progress | None = None,
-    stop: threading.Event | None = None,
-) -> None:
-    """Do the photographs that are not finished, and put each copy in its place as it arrives."""
-    left = [(name, path) for name, path in photos.items() if not journal.is_finished(name)]
-    done, total = len(photos) - len(left), len(photos)
-    if done:
-        run.say(f"Kept {done} of {total} photographs from the last run", is_result=False)
-    if progress:
-        progress(done, total)
-    attempts = stream(functools.partial(_attempt_for_journal, work), left, in_order=False)
-    with contextlib.closing(attempts):  # type: ignore[type-var]
-        counted = attempts if progress else with_bar(attempts, "Photographs", total, done)
-        for entry, result in counted:
-            # If it is here only for a missing copy, its other copies may hold the user's edits.
-            known = journal.entries[entry.name].copies if entry.name in journal.entries else []
-            run.outputs.set_aside([name for name in result.copies if name not in known])
-            journal.record(entry._replace(copies=entry.copies or known), result.cards)
-            for name, file in result.copies.items():
-                if not os.path.lexists(run.out / name):
-                    run.outputs.put(file, name)
-            done += 1
-            if progress:
-                progress(done, total)
-            if stop and stop.is_set():
-                return
+def _finish(journal: Journal, job: Job, left: list[tuple[str, Path]]) -> Generator[str, None, None]:
+    """Record each photograph as it is done, put its copies in their places, and yield its name."""
+    work = functools.partial(_do, job, journal.scratch)
+    for name, value, error in attempts(work, left, fatal=(CannotWrite,), in_order=False):
+        entry, result = value or (Entry(name, [], "", [{"file": name, "error": error}], []), None)
+        if result:
+            journal.record(entry, result.cards)
+            for copy, file in result.copies.items():
+                if not os.path.lexists(journal.out / copy):  # or it may hold the user's edits
+                    journal.outputs.put(file, copy)
+        journal.entries[name] = entry
+        yield name

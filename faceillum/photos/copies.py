@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 import cv2
+import imagecodecs
 import numpy as np
 from PIL import Image, JpegImagePlugin
 from PIL.ExifTags import Base as Tag
@@ -46,17 +47,15 @@ def encode_copy(image: np.ndarray, original: ImageFile) -> bytes:
         return untouched
     values = _stored_values(image, original)
     if original.format == "PNG":
-        import imagecodecs
-
         encoded = imagecodecs.png_encode(np.ascontiguousarray(values), level=3)
         return png_like(bytes(encoded), original.content, as_exif(credits))
     file = io.BytesIO()
     if original.format == "HEIF":
         _save_heif(file, values, original, credits)
+    elif original.format == "TIFF":
+        _save_tiff(file, values, original, credits)
     elif values.dtype == np.uint8:
         _save_common(file, values, original, credits)
-    elif original.format == "TIFF":
-        _save_deep_tiff(file, values, original, credits)
     else:
         suffix = ".pfm" if values.dtype.kind == "f" else ".pnm"
         return cv2.imencode(suffix, values[..., ::-1] if values.ndim == 3 else values)[1].tobytes()
@@ -78,9 +77,6 @@ def _stored_values(image: np.ndarray, original: ImageFile) -> np.ndarray:
     kind, white = original.pixels.dtype, full_scale(original.pixels)
     if image is original.pixels or image.dtype in (np.uint8, np.uint16):
         values = image
-    elif kind in (np.uint8, np.uint16):  # the usual cases, in one pass that rounds and saturates
-        depth = cv2.CV_8U if kind == np.uint8 else cv2.CV_16U
-        values = cv2.addWeighted(image, white, image, 0, 0, dtype=depth)
     elif kind.kind == "f":
         values = (image * white).astype(kind)
     else:
@@ -98,25 +94,15 @@ def _save_common(
         picture = Image.frombuffer("RGBX", values.shape[1::-1], padded, "raw", "RGBX", 0, 1)
     else:
         picture = Image.fromarray(values)
-    options: dict[str, Any] = {}
-    if original.mode == "LAB":
-        picture = picture.convert("LAB")
-    if original.mode != "CMYK":  # whose profile describes inks
-        options["icc_profile"] = original.info.get("icc_profile")
+    options: dict[str, Any] = {"icc_profile": _profile(original), "exif": as_exif(credits)}
     if "dpi" in original.info:
         options["dpi"] = original.info["dpi"]
-    if kind in ("JPEG", "WEBP", "AVIF"):
-        options["exif"] = as_exif(credits)
     if kind == "JPEG":
         options |= _jpeg_quality(original)
     elif kind == "WEBP" and b"VP8L" in dict(webp_chunks(original.content)):
         options |= {"lossless": True, "exact": True, "quality": 50}  # here quality is effort
     elif kind in ("WEBP", "AVIF"):
         options["quality"] = _QUALITY
-    elif kind == "TIFF":
-        options["tiffinfo"] = _tiff_credits(credits)
-        if original.info.get("compression") != "raw":
-            options["compression"] = "tiff_adobe_deflate"
     picture.save(file, kind, **options)
 
 
@@ -129,11 +115,9 @@ def _jpeg_quality(original: ImageFile) -> dict[str, Any]:
     return {"qtables": [header.quantization[one] for one in used], "subsampling": subsampling}
 
 
-def _tiff_credits(credits: Credits) -> Credits:
-    """Our writers give a TIFF one date, which is best that of the shot."""
-    taken = credits.get(Tag.DateTimeOriginal)
-    main = {tag: text for tag, text in credits.items() if tag in MAIN_TAGS}
-    return main | ({Tag.DateTime: taken} if taken else {})
+def _profile(original: ImageFile) -> bytes | None:
+    """CMYK and Lab were read as RGB, which their profiles do not describe."""
+    return None if original.mode in ("CMYK", "LAB") else original.info.get("icc_profile")
 
 
 def _save_heif(file: io.BytesIO, values: np.ndarray, original: ImageFile, credits: Credits) -> None:
@@ -142,26 +126,25 @@ def _save_heif(file: io.BytesIO, values: np.ndarray, original: ImageFile, credit
     channels = np.atleast_3d(values).shape[2]
     mode = ["L", "LA", "RGB", "RGBA"][channels - 1] + (";16" if values.dtype == np.uint16 else "")
     heif = pillow_heif.from_bytes(mode, values.shape[1::-1], values.tobytes())
-    if profile := original.info.get("icc_profile"):
-        heif.info["icc_profile"] = profile
-    heif.info["exif"] = as_exif(credits) or None
+    heif.info.update({"icc_profile": _profile(original), "exif": as_exif(credits) or None})
     colours = original.info.get("nclx_profile") or {}
     heif.save(file, quality=_QUALITY, **{name: colours[name] for name in _NCLX if name in colours})
 
 
-def _save_deep_tiff(
-    file: io.BytesIO, values: np.ndarray, original: ImageFile, credits: Credits
-) -> None:
+def _save_tiff(file: io.BytesIO, values: np.ndarray, original: ImageFile, credits: Credits) -> None:
     import tifffile
 
+    tags = {tag: text for tag, text in credits.items() if tag in MAIN_TAGS}
+    if taken := credits.get(Tag.DateTimeOriginal):  # it gets one date, best that of the shot
+        tags[Tag.DateTime] = taken
     tifffile.imwrite(
         file,
         values,
         photometric="rgb" if original.pixels.ndim == 3 else "minisblack",
         extrasamples=None if original.alpha is None else ["unassalpha"],
-        compression="zlib",
-        iccprofile=original.info.get("icc_profile"),
+        compression=None if original.info.get("compression") == "raw" else "zlib",
+        iccprofile=_profile(original),
         resolution=original.info.get("dpi"),
-        extratags=[(tag, "s", 0, text, True) for tag, text in _tiff_credits(credits).items()],
+        extratags=[(tag, "s", 0, text, True) for tag, text in tags.items()],
         metadata=None,
     )

@@ -1,13 +1,17 @@
 """Naming faces after the people of a gallery."""
 
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
 
 from ..data.galleries import Gallery
-from ..data.images import ImageFile
+from ..data.images import open_image
+from ..lab.batches import attempts
 from ..lab.errors import briefly
-from ..lab.journal import digest_of
-from .batches import Result, Row, results
-from .findings import Face, largest_face
+from ..portraits.portrait import Portrait
+from .findings import Crop, Row, largest_face
+from .journal import digest_of
 
 
 class Matcher:
@@ -17,27 +21,24 @@ class Matcher:
     def __init__(self, gallery: Gallery, aligned: bool, threshold: float | None = None) -> None:
         from ..aligned import recognition  # scikit-learn is slow to load, and only needed here
 
-        def crop(_: str, file: ImageFile) -> Result:
-            return Result([{"face": largest_face(file.pixels, aligned).align()}])
+        def crop(_: str, path: Path) -> np.ndarray:
+            return largest_face(open_image(path).pixels, aligned).align()
 
-        rows = [result.rows[0] for result in results(gallery.photos, crop)]
-        enrolled = [row for row in rows if not row["error"]]
-        if not enrolled:
-            raise ValueError(f"no one could be enrolled: {rows[0]['file']}: {rows[0]['error']}")
-        self.failures = pd.DataFrame(
-            [row for row in rows if row["error"]], columns=["file", "error"]
-        )
+        tried = list(attempts(crop, gallery.photos.items(), "Gallery"))
+        faces = {name: face for name, face, _ in tried if face is not None}
+        if not faces:
+            raise ValueError(f"no one could be enrolled: {tried[0].name}: {tried[0].error}")
+        failures = [(name, error) for name, _, error in tried if error]
+        self.failures = pd.DataFrame(failures, columns=["file", "error"])
         self.threshold = recognition.STRANGER_THRESHOLD if threshold is None else threshold
-        names = [row["file"] for row in enrolled]
-        known = [(str(gallery.people[name]), digest_of(gallery.photos[name])) for name in names]
+        people = [gallery.people[name] for name in faces]
+        known = [(str(gallery.people[name]), digest_of(gallery.photos[name])) for name in faces]
         # All that its answers depend on, by which a batch knows the same matcher again.
         self.settings = [aligned, float(self.threshold), known]
         self._stranger = recognition.UNKNOWN
-        self._recognizer = recognition.Recognizer().fit(
-            [row["face"] for row in enrolled], [gallery.people[name] for name in names]
-        )
+        self._recognizer = recognition.Recognizer().fit(list(faces.values()), people)
 
-    def columns(self, face: Face) -> Row:
+    def columns(self, face: Portrait | Crop) -> Row:
         """The best match's name, or "unknown" below the threshold, and its score."""
         scores = self._recognizer.decision_function([face.align()])[0]
         known = scores.max() >= self.threshold

@@ -3,21 +3,20 @@
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
-from ..core.arrays import to_float
 from ..core.warps import resize
 from ..data.images import Source, open_image
 from ..lab.records import figure, paragraph
-from ..lab.widgets import encode
-from ..portraits.finding.search import NoFaceError
 from ..portraits.portrait import Portrait, reduced
-from .cards import closeup, panels, sentences, with_boxes
-from .findings import Crop, Edit, Face, change_columns, find_faces, usable
+from .cards import SMALL, as_seen, jpeg, panels, sentences, with_boxes
+from .copies import encode_copy
+from .edits import Edit, change_columns
+from .findings import Crop, Face, face_row, find_faces, problem_of
 from .matching import Matcher
-from .review import copy_of, face_rows
 
 _SIDE, _CLOSEUP = 720, 384  # pixels that are sent: the whole photograph's longer side, and a face
-_LARGEST = 2400  # pixels along the copy that closeups are cut from, so that cards come quickly
+_DETAILED = 2400  # pixels along the copy that closeups are cut from, so that cards come quickly
 _UPRIGHT_HEIGHT = 480  # of an upright photograph on the page
 
 
@@ -37,82 +36,55 @@ class Preview:
     """One photograph's faces, and pictures of what an edit makes of them."""
 
     def __init__(self, source: Source, aligned: bool, matcher: Matcher | None) -> None:
-        self.file = open_image(source)
+        self.file = file = open_image(source)
         try:
-            self.faces = find_faces(self.file.pixels, aligned)
-        except NoFaceError:
-            advice = "If it is a crop from eyebrows to chin, tick “already cropped”"
-            raise ValueError(f"{self.file.name}: no face found. {advice}") from None
+            self.faces = find_faces(file.pixels, aligned)
         except ValueError as error:
-            raise ValueError(f"{self.file.name}: {error}") from None
+            raise ValueError(f"{file.name}: {error}") from None
         self.name_faces(matcher)
-        self._longer_side = max(self.file.pixels.shape[:2])
-        self.small = _within(usable(self.faces), _SIDE)
-        self._detailed = _within(usable(self.faces), self._side_for_closeups())
-        self.before = self._boxed()
-        self._panels = [
-            {name: encode(one) for name, one in panels(face, None, "", _CLOSEUP).items()}
-            for face in self.faces
-        ]
+        self.usable = [face for face in self.faces if not problem_of(face)]
+        self._small, self._detailed = (_within(self.usable, side) for side in (_SIDE, _DETAILED))
+        rows, columns = file.pixels.shape[:2]
+        # On the page, where two stand side by side.
+        self.width = "48%" if columns > 0.9 * rows else f"{_UPRIGHT_HEIGHT * columns // rows}px"
+        boxes = [np.array(face.box) * _SIDE / max(rows, columns) for face in self.faces]
+        picture = as_seen(_resized(self.faces[0].photo, _SIDE), file)
+        self.before = jpeg(with_boxes(picture, [] if aligned else boxes))
+        count, refused = len(self.faces), len(self.faces) - len(self.usable)
+        self.summary = f"{file.name}, {columns} × {rows} pixels: {count} face{'s' * (count > 1)}"
+        self.summary += f", of which {refused} cannot be measured or changed" if refused else ""
 
     def name_faces(self, matcher: Matcher | None) -> None:
-        self.rows = [{"file": self.file.name} | row for row in face_rows(self.faces, matcher)]
-
-    @property
-    def width(self) -> str:
-        """Of the whole photograph on the page, where two stand side by side."""
-        rows, columns = self.file.pixels.shape[:2]
-        return "48%" if columns > 0.9 * rows else f"{round(_UPRIGHT_HEIGHT * columns / rows)}px"
-
-    @property
-    def summary(self) -> str:
-        (rows, columns), count = self.file.pixels.shape[:2], len(self.faces)
-        text = f"{self.file.name}, {columns} × {rows} pixels: {count} face{'s' * (count > 1)}"
-        refused = count - len(self.small)
-        return text + (f", of which {refused} cannot be measured or changed" if refused else "")
-
-    def _side_for_closeups(self) -> int:
-        portraits = [face for face in self.faces if isinstance(face, Portrait)]
-        scales = [portrait.window.matrix(_CLOSEUP)[0, 0] for portrait in portraits]
-        return min(round(self._longer_side * max(scales)), _LARGEST) if scales else _SIDE
-
-    def _boxed(self) -> bytes:
-        pixels = self.small[0].photo if self.small else self.file.pixels
-        picture = np.atleast_3d(to_float(_resized(pixels, _SIDE))) * np.ones(3, np.float32)
-        boxes = [np.array(face.box) for face in self.faces if not isinstance(face, Crop)]
-        return encode(with_boxes(picture, [box * _SIDE / self._longer_side for box in boxes]))
+        self.rows = [face_row(self.file.name, *one, matcher) for one in enumerate(self.faces, 1)]
 
     def after(self, edit: Edit) -> bytes:
         """A JPEG of the small photograph, with every face changed as it will be in the copy."""
-        return encode(edit.apply(self.small).image)
+        return jpeg(as_seen(edit.apply(self._small).image, self.file))
 
     def cards(self, edit: Edit) -> str:
         """HTML: each face in words, and close up before and after."""
-        rows, pictures = [dict(row) for row in self.rows], [dict(one) for one in self._panels]
-        if self._detailed:
-            image, amounts, notes = edit.apply(self._detailed)
-            places = [index for index, row in enumerate(rows) if "error" not in row]
-            for index, face, amount, note in zip(places, self._detailed, amounts, notes):
-                rows[index] |= change_columns(amount, note)
-                if isinstance(face, Crop):  # which is its own closeup
-                    del pictures[index]["before"]
-                else:
-                    pictures[index]["before"] = encode(closeup(face, face.photo, _CLOSEUP))
-                    pictures[index]["after"] = encode(closeup(face, image, _CLOSEUP))
-        return "".join(map(_card, map(sentences, rows), pictures))
+        image, amounts, notes = edit.apply(self._detailed) if self.usable else (None, [], [])
+        edited, cards = zip(self._detailed, amounts, notes), []
+        for face, row in zip(self.faces, self.rows):
+            if not row["error"]:
+                face, amount, note = next(edited)
+                row = row | change_columns(amount, note)
+            cards.append(_card(sentences(row), panels(face, self.file, image, size=_CLOSEUP)))
+        return "".join(cards)
 
     def copy(self, edit: Edit) -> tuple[str, bytes]:
         """The name and content of the whole edited photograph."""
-        image, amounts, _ = edit.apply(usable(self.faces), keep_type=True)
-        name = Path(self.file.name)
-        return f"{name.stem}_{edit.label}{name.suffix}", copy_of(self.file, image, amounts)
+        image, amounts, _ = edit.apply(self.usable, keep_type=True)
+        name, image = Path(self.file.name), image if any(amounts) else self.file.pixels
+        return f"{name.stem}_{edit.label}{name.suffix}", encode_copy(image, self.file)
 
 
-def _card(lines: list[str], pictures: dict[str, bytes]) -> str:
+def _card(lines: list[str], pictures: dict[str, Image.Image]) -> str:
     """Before and after are large, and the others are stacked beside them."""
-    compared = [name for name in ("before", "after") if name in pictures]
-    large = [figure(pictures.pop(name), name, "39%") for name in compared]
-    small = "".join(figure(picture, name, "100%") for name, picture in pictures.items())
+    small = "".join(
+        figure(jpeg(pictures[name]), name, "100%") for name in SMALL if name in pictures
+    )
+    large = [figure(jpeg(one), name, "39%") for name, one in pictures.items() if name not in SMALL]
     stack = f'<div style="display: inline-block; width: 18%; margin-right: 1%">{small}</div>'
     title = paragraph(lines[0], "font-weight: bold; margin-top: 12px")
     words = paragraph(" ".join(lines[1:]))

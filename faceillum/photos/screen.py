@@ -1,9 +1,10 @@
 """Notebook 10's screen: one photograph as it will be saved, and the same edit for a folder."""
 
 import contextlib
+import functools
 import io
 import threading
-from collections.abc import Callable
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,26 +16,20 @@ from PIL import Image
 from ..core.directions import direction
 from ..data.images import Source
 from ..data.synthetic import portrait
-from ..lab.controls import Form, Offer, Transfer, Upload
 from ..lab.errors import briefly
 from ..lab.notebook import Run
 from ..lab.records import AtRest, Recorded, figure
-from ..lab.widgets import Message, show, wrapping_row
+from ..lab.widgets import Message, wrapping_row
 from ..portraits.finding.models import fetch_models
-from .batches import Photos, Row
-from .findings import Edit
-from .folder import Progress, stop_batch_into
+from .batches import Photos
+from .controls import Offer, Transfer, Upload, show, tick_box
+from .edits import Edit
+from .findings import Row
+from .folder import panel_for
 from .matching import Matcher
 from .preview import Preview
+from .review import review_photos
 from .settings import Settings
-
-Sources = dict[str, Callable[[], Source]]  # photographs to choose from, by name
-_BOXES = {
-    "folder": "photographs to write out, with the settings below",
-    "gallery": "optional: known people, to name the faces",
-    "reference": "optional: a photograph whose light to copy",
-}
-_ALL_WIDE = {"description_width": "initial"}
 
 
 def _sample() -> io.BytesIO:
@@ -43,16 +38,6 @@ def _sample() -> io.BytesIO:
     Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
     file.name = "synthetic.png"
     return file
-
-
-def _tick_box(ticked: bool, label: str) -> ipywidgets.Checkbox:
-    return ipywidgets.Checkbox(
-        bool(ticked), description=label, indent=False, layout={"width": "auto"}
-    )
-
-
-def _sources(photos: Photos) -> Sources:
-    return {name: path.absolute for name, path in photos.items()}
 
 
 class Workbench:
@@ -79,50 +64,38 @@ class Workbench:
     ) -> None:
         if not aligned:
             fetch_models()  # without them, the cell itself should fail
-        if run:
-            stop_batch_into(run.out)
-        self._run, self._threshold, self._aligned = run, threshold, bool(aligned)
+        self._run = run or Run("10", "results")
+        self._threshold, self._aligned = threshold, bool(aligned)
         self._matcher = self._given_matcher = matcher
         self._given_light = {"reference": reference, "environment": environment}
         self._reference = "", self._aligned  # as last read from its box
-        self._sources: Sources = {}
         self._preview: Preview | None = None
-        self._settle = AtRest(self._draw_cards)
-        self._recording = threading.Lock()
+        self._settle, self._recording = AtRest(self._draw_cards), threading.Lock()
         self.downloads = ThreadPoolExecutor(1)
         self.settings = Settings(lamps, strength, ambient, self._redraw)
+        self.folder = panel_for(self._run.out, self._aligned)
+        self.folder.on_enter, self.folder.on_end = self._on_enter, self._keep_record
         self._lay_out()
         self.settings.copy_light(self._aligned, **self._given_light)
-        if not photos:
-            self._offer({"a synthetic head": _sample}, self._aligned)
-        elif not (run and run.unattended):
-            self._offer(_sources(photos), self._aligned)
+        if not (photos and self._run.unattended):
+            self._offer(photos or {"a synthetic head": _sample()}, self._aligned)
 
     def _lay_out(self) -> None:
-        self.transfer = Transfer(self._on_upload_start, self._on_upload, self._on_download)
-        self.transfer_message = Message()
-        self.form = Form(self._on_enter, boxes=_BOXES, button="Process the folder")
-        self.folder_aligned = _tick_box(self._aligned, "these three hold cropped faces")
-        self.form_message, self.progress = Message(), Progress(self._on_busy)
-        self.photo = ipywidgets.Dropdown(description="photograph", style=_ALL_WIDE)
-        self.aligned = _tick_box(self._aligned, "already cropped")
+        self.transfer = Transfer(self._on_upload, self._on_download)
+        self.photo = ipywidgets.Dropdown(description="photograph")
+        self.aligned = tick_box("already cropped", self._aligned)
         for control in (self.photo, self.aligned):
             control.observe(self._open, "value")
-        self.message, self.summary, self.caption = Message(), Message(), ipywidgets.Label()
+        self.message, self.transfer_message, self.summary = Message(), Message(), Message()
         self.before = ipywidgets.Image(format="jpeg", layout={"width": "100%", "margin": "0"})
-        self.cards = ipywidgets.HTML()
+        self.caption, self.cards = ipywidgets.Label(), ipywidgets.HTML()
         self._after = ipywidgets.VBox([self.caption, self.settings.lamp.pad])
         before = ipywidgets.VBox([ipywidgets.Label("before"), self.before])
         self._pair = ipywidgets.HBox([before, self._after])
         self._result = ipywidgets.VBox([self.summary, self._pair, self.cards])
         show(self._result, False)
-        self.box = Recorded(
-            [
-                wrapping_row(self.transfer, self.photo, self.aligned, self.transfer_message),
-                *(self.form, self.folder_aligned, self.form_message, self.progress),
-                *(self.settings, self.message, self._result),
-            ]
-        )
+        choosing = wrapping_row(self.transfer, self.photo, self.aligned, self.transfer_message)
+        self.box = Recorded([choosing, self.folder, self.settings, self.message, self._result])
 
     def _ipython_display_(self) -> None:
         display(self.box)
@@ -132,59 +105,47 @@ class Workbench:
         """What was measured on each face of the photograph on show."""
         return self._preview.rows if self._preview else []
 
-    def _on_upload_start(self) -> None:
-        self._offer({}, self._aligned)
-        self.message.say("Uploading…")
-
     def _on_upload(self, uploads: list[Upload]) -> None:
-        sources: Sources = {}
-        for number, upload in enumerate(uploads, 1):
-            label = f"{upload.name} ({number})" if upload.name in sources else upload.name
-            sources[label] = upload.open
+        sources: dict[str, Source] = {}
+        for number, one in enumerate(uploads, 1):
+            sources[f"{one.name} ({number})" if one.name in sources else one.name] = one
         self._offer(sources, self._aligned)
+        if not uploads:
+            self.message.say("Uploading…")
 
     def _on_enter(self, box: str) -> None:
-        if self.form.disabled:  # a second Enter that came before the browser knew
-            return
-        texts = {name: text.strip().strip("'\"") for name, text in self.form.texts.items()}
-        run = self._run = self._run or Run("10", "results")
-        aligned = self.folder_aligned.value
-        with self.form_message.showing_errors("Reading…"):
+        texts = {name: text.strip().strip("'\"") for name, text in self.folder.form.texts.items()}
+        aligned = self.folder.aligned.value
+        with self.folder.message.showing_errors("Reading…"):
             with contextlib.redirect_stdout(io.StringIO()) as said:  # else it goes to Jupyter's log
                 if box == "folder" and not texts["folder"]:
                     raise ValueError("Type a folder on the machine that runs this notebook")
-                photos = run.photos(texts["folder"]) if box == "folder" else None
+                photos = self._run.photos(texts["folder"]) if box == "folder" else None
                 if box == "reference" or (texts["reference"], aligned) != self._reference:
-                    self._read_reference(texts["reference"], aligned)
+                    typed = texts["reference"] and {"reference": texts["reference"]}
+                    self.settings.copy_light(aligned, **typed or self._given_light)
+                    self._reference = texts["reference"], aligned
                 if box != "reference":
-                    self._read_gallery(run, texts["gallery"], aligned)
-            self.form_message.say(said.getvalue().strip())
+                    self._read_gallery(texts["gallery"], aligned)
+            self.folder.message.say(said.getvalue().strip())
             if photos:
-                self._offer(_sources(photos), aligned)
-                heading = f"{texts['folder']}, {self.settings.in_words}:"
+                self._offer(photos, aligned)
                 settings = self.settings.for_batch | {"aligned": aligned, "matcher": self._matcher}
-                self.progress.start(photos, run, heading, **settings)
+                review = functools.partial(review_photos, photos, self._run, **settings)
+                self.folder.start(f"{texts['folder']}, {self.settings.in_words}:", review)
 
-    def _read_reference(self, text: str, aligned: bool) -> None:
-        self.settings.copy_light(aligned, **{"reference": text} if text else self._given_light)
-        self._reference = text, aligned
-
-    def _read_gallery(self, run: Run, text: str, aligned: bool) -> None:
-        if not text:
-            self._matcher = self._given_matcher
-        else:
-            self._matcher = Matcher(run.gallery(text), aligned, self._threshold)
+    def _read_gallery(self, text: str, aligned: bool) -> None:
+        self._matcher = self._given_matcher
+        if text:
+            self._matcher = Matcher(self._run.gallery(text), aligned, self._threshold)
             for file, reason in self._matcher.failures.to_numpy():
                 print(f"Not enrolled: {file}: {reason}")
         if self._preview:
             self._preview.name_faces(self._matcher)
             self._draw_cards()
 
-    def _on_busy(self, busy: bool) -> None:
-        self._keep_record()
-        self.form.disabled = busy
-
-    def _offer(self, sources: Sources, aligned: bool) -> None:
+    def _offer(self, sources: Mapping[str, Source], aligned: bool) -> None:
+        """Photographs to choose from, by name."""
         self.photo.value, self._sources = None, sources
         self.photo.options, self.aligned.value = list(sources), aligned
         self.photo.value = next(iter(sources), None)
@@ -199,17 +160,18 @@ class Workbench:
         if self.photo.value is None:
             return
         with self.message.showing_errors("Looking for faces…"):
-            source = self._sources[self.photo.value]()
+            if isinstance(source := self._sources[self.photo.value], Upload):
+                source.require_whole()
             self._preview = preview = Preview(source, self.aligned.value, self._matcher)
             self.summary.say(preview.summary)
             self.before.value = preview.before
             for half in self._pair.children:
                 half.layout.width, half.layout.margin = preview.width, "0 4px 0 2px"
-            show(self._after, preview.small)
+            show(self._after, preview.usable)
             self._draw_after(preview)
             self.cards.value = preview.cards(self.settings.edit)
             show(self._result, True)
-            self.transfer.can_download = bool(preview.small)
+            self.transfer.can_download = bool(preview.usable)
         self._keep_record()
 
     def _redraw(self) -> None:
@@ -220,11 +182,10 @@ class Workbench:
             self._settle()
 
     def _draw_after(self, preview: Preview) -> None:
-        if preview.small:
+        if preview.usable:
             pad = self.settings.lamp.pad
             pad.picture = preview.after(self.settings.edit)
-            hint = "" if pad.lit else "; drag on it to relight"
-            self.caption.value = self.settings.in_words + hint
+            self.caption.value = self.settings.in_words + "; drag on it to relight" * (not pad.lit)
 
     def _draw_cards(self) -> None:
         if self._preview:
@@ -234,13 +195,12 @@ class Workbench:
 
     def _keep_record(self) -> None:
         with self._recording:  # a batch ends on its own thread
-            parts = [self.progress.said.value, self.progress.message.value, self.message.value]
+            parts = [self.folder.said.value, self.folder.failure.value, self.message.value]
             if preview := self._preview:
                 parts += [self.summary.value, figure(preview.before, "before", preview.width)]
                 if after := self.settings.lamp.pad.picture:
                     parts.append(figure(after, self.settings.in_words, preview.width))
-                parts.append(self.cards.value)
-            self.box.keep("".join(parts))
+            self.box.keep("".join(parts) + self.cards.value)
 
     def _on_download(self, offer: Offer) -> None:
         """Each press is for what was on show then, and the controls go on meanwhile."""

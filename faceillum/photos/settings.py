@@ -9,8 +9,7 @@ import ipywidgets
 from ..lab.parameters import as_lamps
 from ..lab.widgets import LampControl, wrapping_row
 from .cards import whence
-from .findings import Edit
-from .review import edits_for
+from .edits import Edit, edits_for
 
 CORRECT, RELIGHT, COPY = "Correct", "Relight", "Copy a light"
 

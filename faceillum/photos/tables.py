@@ -4,22 +4,32 @@ They are cut from the same findings as notebook 10's, for the largest face.
 """
 
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from ..data.galleries import Gallery
+from ..data.images import open_image
+from ..lab.batches import attempts
+from ..lab.errors import briefly
 from ..lab.notebook import Run
-from .batches import Photos, Result, Row, results
-from .findings import Edit, Face, largest_face, light_columns, pose_columns
+from .batches import Job, Photos, batch
+from .edits import Edit
+from .findings import Row, largest_face, light_columns, pose_columns
+from .journal import COMPENSATION
 from .matching import Matcher
-from .review import Job, run_job
 
 
 def _table(
-    photos: Photos, aligned: bool, measure: Callable[[Face], Row], columns: list[str]
+    photos: Photos, aligned: bool, measure: Callable[[Any], Row], columns: list[str]
 ) -> pd.DataFrame:
-    found = results(photos, lambda _, file: Result([measure(largest_face(file.pixels, aligned))]))
-    return pd.DataFrame([result.rows[0] for result in found], columns=["file", *columns])
+    def row(_: str, path: Path) -> Row:
+        return measure(largest_face(open_image(path).pixels, aligned))
+
+    tried = attempts(row, photos.items(), "Photographs")
+    rows = [{"file": name, "error": error, **(found or {})} for name, found, error in tried]
+    return pd.DataFrame(rows, columns=["file", *columns])
 
 
 def light_table(photos: Photos, aligned: bool = False) -> pd.DataFrame:
@@ -39,11 +49,12 @@ def identity_table(
     return _table(photos, aligned, matcher.columns, ["person", "score", "error"]), matcher.failures
 
 
+@briefly()
 def compensate_photos(photos: Photos, run: Run, aligned: bool = False) -> pd.DataFrame:
     """Write copies with every face corrected to `out/compensated`, under the same names."""
-    rows = []
-    for result in run_job(photos, run, Job({"compensated": Edit()}, aligned, with_cards=False)):
-        first = result.rows[0]
-        rows.append({"file": first["file"], "error": "" if result.copies else first["error"]})
+    job = Job({"compensated": Edit()}, aligned, with_cards=False)
+    with batch(photos, run, COMPENSATION, job) as journal:
+        entries = [journal.entries[name] for name in photos]
     run.say(f"The copies are in {run.out / 'compensated'}")
-    return pd.DataFrame(rows)
+    rows = [(one.name, "" if one.copies else one.rows[0]["error"]) for one in entries]
+    return pd.DataFrame(rows, columns=["file", "error"])

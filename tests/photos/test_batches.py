@@ -4,6 +4,7 @@ The faces are small crops, since those are quick.
 """
 
 import io
+import json
 import os
 import shutil
 import signal
@@ -17,9 +18,9 @@ import numpy as np
 import pytest
 
 import faceillum as fi
-from faceillum.lab import Matcher, Run, compensate_photos, journal, review_photos
+from faceillum.lab import Run
 from faceillum.lab.runner import main
-from faceillum.photos import batches, review
+from faceillum.photos import Matcher, batches, compensate_photos, journal, review_photos
 
 from ..conftest import save
 from ..lab.outs import contents, earlier, lock, table
@@ -100,21 +101,19 @@ def test_another_batch_sets_the_last_aside_whole(
     do, folder, out, crop, tmp_path, monkeypatch, capsys, change
 ):
     do(folder)
-    (out / "corrected" / "a.png.xmp").write_text("an editor's sidecar")
     before, settings = contents(out), {}
-    if change == "folder":  # with one photograph in common
-        shutil.copy(folder / "a.png", crop(tmp_path / "other" / "b.png").parent)
-        folder = tmp_path / "other"
+    if change == "folder":  # with one name in common
+        folder = crop(tmp_path / "other" / "b.png").parent
     elif change == "gallery":
         settings = {"matcher": Matcher(Run("10", out).gallery(folder), aligned=True)}
     elif change == "version":
-        monkeypatch.setattr(batches, "_code_digest", lambda: "another")
+        monkeypatch.setattr(journal, "code_digest", lambda: "another")
     else:
         settings = {change: 0.5 if change == "strength" else "40,0"}
     assert do(folder, **settings) == sorted(os.listdir(folder))
     assert contents(earlier(out)) == before and earlier(out).name.endswith("_batch_party")
     assert (
-        f"corrected/ (4 files), sheets/10_sheet_001.jpg to {earlier(out)}"
+        f"corrected/ (3 files), sheets/10_sheet_001.jpg to {earlier(out)}"
         in capsys.readouterr().out
     )
     assert (out / "corrected").exists() == (change != "lamps")
@@ -175,7 +174,7 @@ def test_a_batch_that_cannot_be_moved_whole_stays_whole(do, folder, out, monkeyp
 
 def test_a_passing_fault_is_tried_again(do, folder, out, monkeypatch):
     with monkeypatch.context() as fault:
-        fault.setattr(review, "copy_of", lambda *_: np.empty(2**60, bool))
+        fault.setattr(batches, "encode_copy", lambda *_: np.empty(2**60, bool))
         do(folder)
     assert table(out, "10_faces").error.str.contains("MemoryError").all()
     assert len(do(folder)) == 3 and not table(out, "10_faces").error.any()
@@ -193,13 +192,64 @@ def correct(photos, out):
     run.table("compensated", compensate_photos(run.photos(photos), run, aligned=True))
 
 
-def test_a_users_file_where_a_copy_would_go_is_refused(tmp_path, crop):
-    crop(tmp_path / "a.png"), crop(tmp_path / "compensated" / "a.png")
-    before = contents(tmp_path)
-    for photos in (tmp_path, tmp_path / "a.png"):
-        with pytest.raises(ValueError, match="would overwrite .*a.png"):
-            correct(photos, tmp_path)
-    assert contents(tmp_path, hidden=True) == before
+def test_a_users_file_where_a_copy_would_go_is_kept(tmp_path, crop):
+    crop(tmp_path / "a.png")
+    mine = crop(tmp_path / "compensated" / "a.png").read_bytes()
+    correct(tmp_path, tmp_path)
+    assert contents(earlier(tmp_path)) == {"compensated/a.png": mine}
+
+
+def test_a_users_files_among_the_copies_stay_where_they_are(do, folder, out, crop):
+    do(folder)
+    mine = [
+        crop(out / name) for name in ("corrected/mine.png", "sheets/best.jpg", "relit/my/a.png")
+    ]
+    do(folder, strength=0.5)
+    shutil.rmtree(out / ".faceillum")
+    do(crop(folder.with_name("other") / "z.png").parent)
+    assert all(file.exists() for file in mine)
+    assert sorted(os.listdir(out / "corrected")) == ["mine.png", "z.png"]
+
+
+def test_one_more_photograph_sets_aside_only_the_table_and_an_edited_sheet(do, folder, out, crop):
+    for number in range(10):
+        crop(folder / f"{number}.png")
+    do(folder)
+    (out / "sheets" / "10_sheet_002.jpg").write_text("with my notes")
+    crop(folder / "d.png")
+    assert do(folder) == ["d.png"]
+    assert set(contents(earlier(out))) == {"tables/10_faces.csv", "sheets/10_sheet_002.jpg"}
+
+
+def test_a_journal_deleted_midway_costs_only_a_fresh_start(do, folder, tmp_path):
+    stop, out = threading.Event(), folder / "results"
+    do(folder, out, progress=lambda done, _: done == 2 and stop.set(), stop=stop)
+    shutil.rmtree(out / ".faceillum")
+    assert do(folder, out) == ["a.png", "b.png", "c.png"]
+    assert table(out, "10_faces").file.tolist() == ["a.png", "b.png", "c.png"]
+
+
+def test_the_journal_holds_no_absolute_path_and_no_gallery(do, folder, out, crop, tmp_path):
+    crop(tmp_path / "known" / "Ann Absent.png"), (folder / "gone.png").symlink_to("nowhere")
+    do(folder, matcher=Matcher(Run("10", out).gallery(tmp_path / "known"), True, threshold=1))
+    held = b"".join(contents(out / ".faceillum").values())
+    assert b"a.png" in held and tmp_path.name.encode() not in held and b"Ann Absent" not in held
+
+
+def test_a_changed_network_or_code_starts_afresh_and_a_comment_does_not(tmp_path):
+    code, network = tmp_path / "core" / "a.py", tmp_path / "coefficients" / "a.onnx.xz"
+    code.parent.mkdir(), network.parent.mkdir(), (tmp_path / "api.py").touch()
+
+    def digest(source, weights):
+        code.write_text(source), network.write_text(weights)
+        return journal.code_digest.__wrapped__(tmp_path)
+
+    first = digest('def f():\n    """One."""\n    return "#1"\n', "1")
+    assert first == digest(
+        '# New.\ndef f():\n    """Two\n    lines."""\n    return "#1"  # Why.', "1"
+    )
+    assert first != digest('def f():\n    return "#2"\n', "1")
+    assert first != digest('def f():\n    return "#1"\n', "2")
 
 
 def test_originals_in_the_outputs_folders_stay(tmp_path, tmp_path_factory, crop):
@@ -218,20 +268,28 @@ def test_a_batchs_own_copies_cannot_be_its_input(folder, out):
         correct(out / "compensated", out)
 
 
-@pytest.mark.parametrize("version", ["0.1", "0.2"])
+@pytest.mark.parametrize("version", ["0.1", "0.2", "0.3"])
 def test_an_older_versions_batch_is_set_aside_whole(tmp_path, out, crop, version):
     crop(out / "compensated" / "a.png"), crop(out / "compensated" / "é.png")
     (out / "tables").mkdir()
-    (out / "tables" / "07_compensated.csv").write_text("file,error\na.png,\n")
-    before = contents(out)
-    if version == "0.2":  # which knew the user's files from its own
+    (out / "tables" / "07_compensated.csv").write_text("file,error\na.png,\né.png,\n", "utf-8")
+    if version == "0.2":  # which listed its files before it had a table
+        (out / "tables" / "07_compensated.csv").unlink()
         (out / ".written").mkdir()
         lines = '\n["compensated/a.png", "1", "2"]\n["compensated/\\u00e9.png", null, null]\n["co'
         (out / ".written" / "07.jsonl").write_text(lines)
-        crop(out / "compensated" / "mine.png")
+    if version == "0.3":  # likewise
+        (out / "tables" / "07_compensated.csv").unlink()
+        (state := out / ".faceillum" / "compensated").mkdir(parents=True)
+        (state / "batch.json").write_text('{"notebook": "07", "found": [], "settings": "[]"}')
+        entry = ["é.png", ["/home/ann/é.png", 1, 2, 3], "4", [{}], ["compensated/é.png"]]
+        (state / "0.json").write_text(json.dumps({"entry": entry, "cards": []}))
+    before = contents(out)
+    crop(out / "compensated" / "mine.png")
     correct(crop(tmp_path / "in" / "a.png").parent, out)
     assert contents(earlier(out)) == before
-    assert (out / "compensated" / "mine.png").exists() == (version == "0.2")
+    assert (out / "compensated" / "mine.png").exists()
+    assert b"/home/ann" not in b"".join(contents(out, hidden=True).values())
 
 
 @pytest.mark.slow
@@ -282,7 +340,8 @@ RUN_0_2 = "from faceillum.lab.runner import main; main()"
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("commit", "code", "number"), [("db74aa3", RUN_0_1, "07"), ("42cc1c9", RUN_0_2, "10")]
+    ("commit", "code", "number"),
+    [("db74aa3", RUN_0_1, "07"), ("42cc1c9", RUN_0_2, "10"), ("2f18903", RUN_0_2, "10")],
 )
 def test_an_out_that_a_release_really_wrote(tmp_path, photo, commit, code, number):
     archive = subprocess.run(["git", "archive", commit], capture_output=True)

@@ -22,10 +22,7 @@ from ..conftest import save
 from .jupyterlab import Bench, Tab, browser, lab, type_parameters  # noqa: F401  (two are fixtures)
 
 expect = pytest.importorskip("playwright.sync_api").expect
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH"),
-]
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
 MUST_SAY = {
     "01": ["Nearest photograph: 60°, 20°"],  # where the sliders say 55 and 15
     "04": [
@@ -99,6 +96,7 @@ def own_files(album, dome, tmp_path):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [notebook.stem for notebook in notebooks()])
 def test_run_all_move_every_control_save_and_reopen(open_tab, folder, own_files, name):
     type_parameters(folder / f"{name}.ipynb", own_files.get(name[:2], ""))
@@ -134,6 +132,7 @@ def write_notebook(file, *sources):
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), file)
 
 
+@pytest.mark.slow
 def test_a_slider_moves_its_lamp_its_own_way_and_the_record_outlives_a_reload(open_tab, folder):
     write_notebook(
         folder / "lamp.ipynb",
@@ -164,6 +163,31 @@ def open_bench(browser, lab):  # noqa: F811
     return functools.partial(Bench, browser, lab)
 
 
+@pytest.mark.ci
+def test_upload_relight_download_and_a_folder(open_bench, album, folder):
+    with open_bench("short") as tab:
+        tab.upload(album / "été 2024" / "Zoë.JPG")
+        tab.shows("Zoë.JPG, face 1")
+        tab.pad.click()  # which is no drag
+        tab.wait_until_idle()
+        expect(tab.page.locator(".faceillum-lamp")).to_be_hidden()
+        tab.drag_lamp(tab.pad)
+        tab.shows("relit from the upper right (-60°, 40°)")
+        (azimuth := tab.controls.get_by_role("spinbutton")).fill("35")
+        azimuth.press("Enter")
+        tab.shows("relit from the upper left (35°, 40°)")
+        with tab.page.expect_download() as download:
+            tab.button("Download at full size").click()
+        assert download.value.suggested_filename == "Zoë_az+35_el+40.JPG"
+        tab.enter("folder", album)
+        tab.shows("Finished.")
+        tab.assert_no_trouble()
+        tab.screenshot("finished", tab.controls)
+    copy = folder / "results" / "relit" / "az+35_el+40" / "été 2024" / "Zoë.JPG"
+    assert copy.exists()
+
+
+@pytest.mark.slow
 def test_a_phones_photograph_of_two_people(open_bench, photo, tmp_path):
     other = np.rint(255 * portrait(2, 20, fi.direction(50, 10))).astype(np.uint8)
     pair = np.hstack([photo, Image.fromarray(other).resize((260, 300))])
@@ -184,7 +208,7 @@ def test_a_phones_photograph_of_two_people(open_bench, photo, tmp_path):
         )
         expect(tab.cards).to_have_count(0)
 
-        (cropped := tab.controls.get_by_label("already cropped")).check()
+        (cropped := tab.controls.get_by_label("already cropped", exact=True)).check()
         tab.upload(phone)
         tab.shows("phone.jpg, 7200 × 3600 pixels: 2 faces")
         expect(cropped).not_to_be_checked()
@@ -210,6 +234,7 @@ def test_a_phones_photograph_of_two_people(open_bench, photo, tmp_path):
         tab.screenshot("relit", tab.controls)
 
 
+@pytest.mark.slow
 def test_the_saved_face_is_the_one_on_the_screen(open_bench, open_tab, album, tmp_path):
     def on_show(tab, name):
         tab.shows(f"{name}, ")
@@ -238,6 +263,7 @@ def test_the_saved_face_is_the_one_on_the_screen(open_bench, open_tab, album, tm
         assert not any(one in tab.file.read_text("utf-8") for one in second)
 
 
+@pytest.mark.slow
 def test_a_notebook_that_the_command_wrote(open_tab, folder, album, tmp_path):
     main(["run", "10", "--photos", str(album / "=1+1.png"), "--out", str(tmp_path)])
     shutil.copy(tmp_path / "10_your_photographs.ipynb", folder / "written.ipynb")
@@ -254,6 +280,7 @@ def test_a_notebook_that_the_command_wrote(open_tab, folder, album, tmp_path):
         assert "widgets" not in nbformat.read(tab.file, 4).metadata  # the command's own pictures
 
 
+@pytest.mark.slow
 def test_a_mistyped_parameter_is_one_line(open_bench):
     with open_bench("mistyped", "strength = 10") as tab:
         error = tab.page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
@@ -264,15 +291,16 @@ def test_a_mistyped_parameter_is_one_line(open_bench):
 # Holds a batch after its first photograph until a file appears, however fast the machine is.
 GATE = """
 import os, time
-from faceillum.photos.review import Job
-def held(job, name, file, work=Job.__call__):
+from faceillum.photos.batches import Job
+def held(job, name, *others, work=Job.__call__):
     while name != "00.png" and not os.path.exists({!r}):
         time.sleep(0.05)
-    return work(job, name, file)
+    return work(job, name, *others)
 Job.__call__ = held
 """
 
 
+@pytest.mark.slow
 def test_the_folder_box_runs_stops_and_goes_on(open_bench, folder, tmp_path):
     for number in range(count := 6):
         save(tmp_path / "photos" / f"{number:02}.png", portrait(2, number, fi.direction(50, 10)))
@@ -293,7 +321,12 @@ def test_the_folder_box_runs_stops_and_goes_on(open_bench, folder, tmp_path):
         gate.touch()
         tab.shows(f"Stopped after 2 of {count}")
         tab.shows("Best match: person2")
-        tab.enter("folder", tmp_path / "photos")
+        tab.run_all()
+        expect(tab.controls.get_by_label("folder", exact=True)).to_have_value(
+            str(tmp_path / "photos")
+        )
+        tab.screenshot("stopped", tab.controls)
+        tab.button("Go on").click()
         tab.shows(f"Kept 2 of {count}")
         tab.shows("Finished.")
         tab.assert_no_trouble()

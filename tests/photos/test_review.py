@@ -4,16 +4,17 @@ import shutil
 import tracemalloc
 
 import numpy as np
-import pandas as pd
 import pytest
 from PIL import Image
 
 import faceillum as fi
 from faceillum.core import resize
 from faceillum.data import portrait, read_probe
-from faceillum.lab import Matcher, Run, identity_table, light_table, review_photos, yaw_table
+from faceillum.lab import Run
+from faceillum.lab.batches import attempts
+from faceillum.lab.runner import main
+from faceillum.photos import Matcher, batches, identity_table, light_table, review_photos, yaw_table
 from faceillum.photos import review as review_module
-from faceillum.photos.batches import Result, results
 from faceillum.portraits import relight_faces
 from faceillum.portraits.finding.models import ModelsMissingError
 
@@ -95,14 +96,22 @@ def test_sheets_begin_with_the_worst_light(tmp_path, monkeypatch):
     for name, azimuth in {"a": 0, "c": 75, "d": 35}.items():
         save(tmp_path / "in" / f"{name}.png", portrait(2, 0, fi.direction(azimuth, 0)))
     (tmp_path / "in" / "b.png").touch()
-    monkeypatch.setattr(review_module, "card", lambda row, _: row["file"][0].encode())
+    for module in (batches, review_module):
+        monkeypatch.setattr(module, "card", lambda row, _: row["file"][0].encode())
     monkeypatch.setattr(review_module, "sheet", b"".join)
     run = Run("10", tmp_path / "out")
     review = review_photos(run.photos(tmp_path / "in"), run)
     assert review.first_sheet == b"cdab"
     even, _, hard, _ = review.faces.itertuples()
-    assert even.quality == 1 and even.uniformity > hard.uniformity + 40
-    assert hard.underexposed > even.underexposed
+    assert even.quality == 1 and even.unevenness < hard.unevenness
+
+
+@pytest.mark.parametrize("side", [slice(106, None), slice(None, -102)])
+def test_a_face_that_the_edge_halves_is_not_passed_over_in_silence(tmp_path, pair, side):
+    run = Run("10", tmp_path / "out")
+    faces = review_photos(run.photos(save(tmp_path / "a.png", pair[:, side] / 255)), run).faces
+    assert len(faces) == 2 and (faces.error.iloc[1] or faces.note.iloc[1])
+    assert not faces.error.str.contains("eyes=").any()
 
 
 def test_a_face_left_alone_says_so_and_keeps_its_pixels(tmp_path):
@@ -149,8 +158,8 @@ def test_identities_of_cropped_faces(tmp_path, faces):
 
 def test_an_unforeseen_error_fails_one_photograph_by_name(tmp_path):
     photos = {name: save(tmp_path / name, np.ones((4, 4))) for name in ("a.png", "b.png")}
-    found = results(photos, lambda name, _: Result([{"value": {"b.png": 1}[name]}]))
-    assert pd.DataFrame(one.rows[0] for one in found).error.tolist() == ["KeyError: 'a.png'", ""]
+    found = attempts(lambda name, _: {"b.png": 1}[name], photos.items())
+    assert [one.error for one in found] == ["KeyError: 'a.png'", ""]
 
 
 def test_a_worker_with_no_models_stops_the_batch(album):
@@ -158,7 +167,17 @@ def test_a_worker_with_no_models_stops_the_batch(album):
         raise ModelsMissingError("the face models are not here")
 
     with pytest.raises(ModelsMissingError):
-        list(results({"a": album / "wall.png", "b": album / "wall.png"}, work))
+        list(attempts(work, [("a", album / "wall.png"), ("b", album / "wall.png")]))
+
+
+@pytest.mark.slow
+def test_a_200_megapixel_jpeg_passes_through_the_command(tmp_path, photo):
+    Image.fromarray(photo).resize((16320, 12240), Image.Resampling.BILINEAR).save(
+        tmp_path / "a.jpg"
+    )
+    main(["run", "10", "--photos", str(tmp_path / "a.jpg"), "--out", str(tmp_path / "out")])
+    assert table(tmp_path / "out", "10_faces").error.iloc[0] == ""
+    assert (tmp_path / "out" / "corrected" / "a.jpg").exists()
 
 
 @pytest.mark.slow

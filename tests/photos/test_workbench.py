@@ -5,14 +5,15 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import Image, ImageCms
 
 import faceillum as fi
 from faceillum.core import resize
 from faceillum.core.warps import apply
 from faceillum.data import portrait
-from faceillum.lab import Run, Workbench, controls, drag_lamp, explore
-from faceillum.photos import folder, preview
+from faceillum.data.images import open_image
+from faceillum.lab import Run, drag_lamp, explore
+from faceillum.photos import Workbench, controls, preview, screen
 from faceillum.photos.cards import panels, whence
 from faceillum.photos.findings import Refused, find_faces
 from faceillum.photos.review import Review
@@ -50,10 +51,12 @@ def download(bench):
 
 
 def enter(bench, box, wait=True, **texts):
-    texts = dict.fromkeys(bench.form.boxes, "") | {key: str(one) for key, one in texts.items()}
-    bench.form._handle_custom_msg({"label": box, "texts": texts}, [])
-    if wait and bench.progress.thread:
-        bench.progress.thread.join()
+    texts = dict.fromkeys(bench.folder.form.boxes, "") | {
+        key: str(one) for key, one in texts.items()
+    }
+    bench.folder.form._handle_custom_msg({"label": box, "texts": texts}, [])
+    if wait and bench.folder.form.disabled:
+        bench.folder.thread.join()
 
 
 def test_the_download_is_the_whole_photograph_under_the_lamp(bench, album):
@@ -81,7 +84,7 @@ def test_the_preview_is_the_download_made_small(bench, two_people, mode):
 def test_a_refused_face_keeps_its_number_and_its_card(bench, two_people, monkeypatch):
     def refusing_the_first(pixels, aligned):
         first, second = find_faces(pixels, aligned)
-        return [Refused(first, ValueError("turned too far")), second]
+        return [Refused(first.photo, first.box, "turned too far"), second]
 
     monkeypatch.setattr(preview, "find_faces", refusing_the_first)
     upload(bench, "pair.png", two_people.read_bytes())
@@ -105,7 +108,9 @@ def test_a_failure_takes_the_last_person_away(bench, size, cause):
 
 def test_already_cropped_is_said_of_one_upload(bench, album):
     bench.aligned.value = True
-    assert "error" in bench.rows[0] and "Failed: " in bench.cards.value  # it is no crop
+    assert (
+        "“already cropped”" in bench.rows[0]["error"] and "Failed: " in bench.cards.value
+    )  # it is no crop
     assert not bench.transfer.can_download
     upload(bench, "me.png", (album / "=1+1.png").read_bytes())
     assert "yaw" in bench.rows[0] and not bench.aligned.value
@@ -119,12 +124,12 @@ def test_a_folder_of_cropped_faces_is_written_and_can_be_entered_again(tmp_path,
     assert bench.rows[0]["azimuth"] > 35 and "yaw" not in bench.rows[0]
     save(tmp_path / "in" / "right.png", crops[-50])
     enter(bench, "folder", folder=f"'{tmp_path / 'in'}'")
-    assert "Finished." in bench.box.record and not bench.form.disabled
+    assert "Finished." in bench.box.record and not bench.folder.form.disabled
     assert {one.name for one in (tmp_path / "out/corrected").iterdir()} == {"left.png", "right.png"}
     bench.photo.value = "right.png"
     assert bench.rows[0]["azimuth"] < -35
     enter(bench, "folder", folder=tmp_path / "typo")
-    assert "no such file or folder" in bench.form_message.value
+    assert "no such file or folder" in bench.folder.message.value
 
 
 def test_a_batch_writes_what_download_gives_with_a_gallery_and_a_reference(bench, tmp_path):
@@ -143,37 +148,66 @@ def test_a_batch_writes_what_download_gives_with_a_gallery_and_a_reference(bench
     assert bench.settings.mode.value == "Correct" and "person" not in bench.rows[0]
 
 
-def test_one_batch_runs_at_a_time_and_ends_with_its_workbench(bench, album, tmp_path, monkeypatch):
+def test_a_stopped_batch_goes_on_in_its_own_light_even_after_run_all(
+    bench, album, tmp_path, monkeypatch
+):
     calls = []
 
-    def until_stopped(photos, run, stop, **_):
-        calls.append(stop)
-        return Review(pd.DataFrame(), b"", remaining=stop.wait(60))
+    def until_stopped(photos, run, stop, lamps, **_):
+        calls.append(lamps)
+        return Review(pd.DataFrame(), b"", remaining=len(calls) == 1 and stop.wait(60))
 
-    monkeypatch.setattr(folder, "review_photos", until_stopped)
+    monkeypatch.setattr(screen, "review_photos", until_stopped)
+    bench.settings.lamp.pad.value = [30, 10]
     for _ in range(2):
         enter(bench, "folder", wait=False, folder=album)
-    Workbench(run=Run("10", tmp_path / "out"))
-    bench.progress.thread.join()
-    assert [stop.is_set() for stop in calls] == [True] and not bench.form.disabled
+    again = Workbench(run=Run("10", tmp_path / "out"))
+    again.folder.stop.click()
+    again.folder.thread.join()
+    assert "“Go on”" in again.box.record and again.folder.form.texts["folder"] == str(album)
+    again.settings.lamp.pad.value = [-50, 0]
+    again.folder.go_on.click()
+    again.folder.thread.join()
+    assert calls == [(30, 10)] * 2 and "Finished." in again.box.record
+
+
+def test_a_missing_reference_is_named_by_its_box(bench, tmp_path):
+    enter(bench, "reference", reference=tmp_path / "typo.jpg")
+    assert "reference: no such file" in bench.folder.message.value
+
+
+def test_the_screen_shows_a_profiles_colours_as_a_viewer_does(bench, photo):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    exchanged = srgb.replace(b"rXYZ", b"....").replace(b"bXYZ", b"rXYZ").replace(b"....", b"bXYZ")
+    Image.fromarray(photo[..., ::-1]).save(file := io.BytesIO(), "PNG", icc_profile=exchanged)
+    bench.settings.strength.value = 0
+    upload(bench, "a.png", file.getvalue())
+    for picture in (bench.before.value, bench.settings.lamp.pad.picture):
+        shown = np.asarray(Image.open(io.BytesIO(picture)))
+        np.testing.assert_allclose(shown.mean((0, 1)), photo.mean((0, 1)), atol=4)
 
 
 def test_sliders_and_words_agree_with_the_lamp():
-    box = explore(lambda light_azimuth=55: {"a": np.eye(2)}, light_azimuth=(-20, 80, 50))
-    assert box.controls[0].options == (80, 55, 30, -20) and box.controls[0].value == 55
+    drawn = []
+    box = explore(lambda yaw=55: drawn.append(yaw) or {"a": np.eye(2)}, yaw=(-20, 80))
+    box.controls[0].number.value = 12
+    box.controls[0].slider.value = box.controls[0].slider.min  # its left end
+    assert drawn == [55, 12, 80] and box.controls[0].number.value == 80
     named = {(0, 0): "the front", (50, 5): "the left", (-40, 30): "the upper right"}
     named |= {(5, -40): "below", (60, 85): "above", (130, 0): "the left and behind"}
     assert {angles: whence(*angles) for angles in named} == named
 
 
-def test_what_lies_beyond_the_photograph_is_plain_grey(photo):
-    face = fi.find_portraits(photo[40:200, 90:250])[0]
-    pictures = panels(face, face.compensate(), "after")
+def test_what_lies_beyond_the_photograph_is_plain_grey(photo, tmp_path):
+    file = open_image(save(tmp_path / "a.png", photo[40:200, 90:250] / 255))
+    face = fi.find_portraits(file.pixels)[0]
+    pictures = {key: np.float32(one) for key, one in panels(face, file, face.compensate()).items()}
     for name in ("fitted head", "before", "after"):
-        np.testing.assert_allclose(pictures[name][[0, -1]], 0.5, atol=0.01)
-    plaster = np.argwhere((pictures["fitted head"] != pictures["before"]).any(axis=2))
-    middle = apply(face.window.matrix(len(pictures["before"])), face.landmarks.mean(0))
-    np.testing.assert_allclose(plaster.mean(0)[::-1], middle, atol=6)
+        np.testing.assert_allclose(pictures[name][[0, -1]], 128, atol=3)
+    head = pictures["fitted head"]
+    plaster = np.argwhere(abs(head - resize(pictures["before"], head.shape)).max(axis=2) > 2)
+    middle = apply(face.window.matrix(len(head)), face.landmarks.mean(0))
+    np.testing.assert_allclose(plaster.mean(0)[::-1], middle, atol=5)
 
 
 def test_any_error_in_a_callback_is_shown_until_it_is_over():

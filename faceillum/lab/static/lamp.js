@@ -1,4 +1,6 @@
 // A picture with a lamp on it. Its width spans the azimuths, and its height the elevations.
+const SLIP = 4; // pixels that a hand moves during a click
+
 function render({ model, el }) {
   const picture = Object.assign(document.createElement("img"), { className: "widget-image" });
   const lamp = Object.assign(document.createElement("div"), { className: "faceillum-lamp" });
@@ -33,12 +35,19 @@ function render({ model, el }) {
     model.save_changes();
   }
 
+  // A click alone leaves the lamp where it is.
+  let pressed = null;
   el.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
     el.setPointerCapture(event.pointerId);
+    pressed = event;
+  });
+  el.addEventListener("pointermove", (event) => {
+    if (!el.hasPointerCapture(event.pointerId)) return;
+    if (pressed && Math.hypot(event.x - pressed.x, event.y - pressed.y) < SLIP) return;
+    pressed = null;
     drag(event);
   });
-  el.addEventListener("pointermove", (event) => el.hasPointerCapture(event.pointerId) && drag(event));
   model.on("change:picture", showPicture);
   model.on("change:value", showLamp);
   model.on("change:lit", showLamp);
