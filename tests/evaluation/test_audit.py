@@ -1,4 +1,5 @@
 import contextlib
+import os
 import subprocess
 import sys
 import threading
@@ -13,6 +14,7 @@ from PIL import Image, ImageSequence
 
 import faceillum as fi
 from faceillum.core import resize
+from faceillum.core.parallel import use_scheduler
 from faceillum.data import portrait
 from faceillum.evaluation import ModelError, load_model, under_lamps
 
@@ -275,3 +277,17 @@ def test_a_profile_is_enrolled_and_its_own_pairs_are_counted_as_dropped():
     assert report.by_photo.enrolled.tolist() == [True, True, False]  # the wall's vector is zero
     assert report.overall[["genuine_pairs", "dropped_pairs"]].values.tolist() == [[1, 5]] * 2
     assert any("5 pairs are left out" in note for note in report.notes)
+
+
+@pytest.mark.slow
+def test_on_a_cluster_a_function_runs_on_the_workers(crops):
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(n_workers=1, threads_per_worker=2, **options) as cluster:
+        use_scheduler(cluster.scheduler_address)
+        try:
+            report = audit(lambda images: [[1, os.getpid()] for _ in images], crops)
+        finally:
+            use_scheduler(None)
+    assert os.getpid() not in report.embeddings and np.isfinite(report.embeddings).all()
