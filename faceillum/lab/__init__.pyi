@@ -4,6 +4,7 @@ from .overlays import with_heads as with_heads
 from .own_data import level_heads as level_heads
 from .own_data import open_rig as open_rig
 from .own_data import with_our_crops as with_our_crops
+from .parameters import as_lamps as as_lamps
 from .parameters import as_path as as_path
 from .plots import gallery as gallery
 from .plots import light_maps as light_maps

@@ -44,7 +44,6 @@ def moved_to(names: Collection[str], folder: Path) -> str:
     by_top: dict[str, list[str]] = {}
     for name in names:
         by_top.setdefault(name.split("/")[0], []).append(name)
-    by_top.pop(STATE, None)
     parts = [f"{top}/ ({len(own)} files)" if own[1:] else own[0] for top, own in by_top.items()]
     return f"Moved the earlier {', '.join(parts)} to {folder}"
 
@@ -126,18 +125,6 @@ class Outputs:
             yield
             undo.pop_all()
         self.moved(names, folder)
-
-    @contextlib.contextmanager
-    def said_at_once(self) -> Iterator[None]:
-        """Report all that this block sets aside together, when it ends."""
-        tell, moved = self.moved, dict[Path, list[str]]()
-        self.moved = lambda names, folder: moved.setdefault(folder, []).extend(names)
-        try:
-            yield
-        finally:
-            self.moved = tell
-            for folder, names in moved.items():
-                tell(names, folder)
 
     def remove_empty(self, folder: Path) -> None:
         with contextlib.suppress(OSError):  # the first folder that is not empty
