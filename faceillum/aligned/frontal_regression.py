@@ -9,16 +9,20 @@ from .learned import Coefficients, run_network
 
 BASIS_SHAPE = (96, 84)  # of the images that span an average face's shading
 _SCALES = (0.8, 1.6, 3.2, 7, 16)  # pixels
-_STRIPS = 24  # the network takes this share of the pixels at a time, which stays in the cache
+_STRIPS = 12  # the network takes this share of the pixels at a time, which stays in the cache
 
 _DOWN, _ACROSS = np.mgrid[-1:1:192j, -1:1:168j].astype(np.float32)
 
 
 def regress(face: np.ndarray, model: Coefficients) -> np.ndarray:
-    """The network's frontally lit face, with a mean of about one."""
-    strips = np.split(pixel_features(face, model), _STRIPS)
-    differences = np.concatenate([run_network(model, strip) for strip in strips])
-    return model["average"] + differences.reshape(FACE_SHAPE)
+    """The network's frontally lit face, with a mean of about one.
+
+    Its guess is smooth, so it reads each two rows as one, in half the time.
+    """
+    pairs = pixel_features(face, model).T.reshape(-1, 2, FACE_SHAPE[1])
+    features = pairs.mean(1).reshape(-1, face.size // 2).T
+    differences = [run_network(model, strip) for strip in np.split(features, _STRIPS)]
+    return model["average"] + resize(np.reshape(differences, (-1, FACE_SHAPE[1])), FACE_SHAPE)
 
 
 def pixel_features(face: np.ndarray, model: Coefficients) -> np.ndarray:
