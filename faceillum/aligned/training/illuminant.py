@@ -69,13 +69,13 @@ def learn_light(faces: Faces, heads: int, copies: int, seed: int) -> Coefficient
 def _tabulate(faces: Faces, heads: int, copies: int, seed: int) -> Iterator[np.ndarray]:
     """The features, marks and targets of all the examples. Every second one is mirrored."""
 
-    def rows(job: tuple[int, int]) -> list[tuple[np.ndarray, ...]]:
+    def rows(job: tuple[int, int]) -> list[tuple[np.ndarray, np.float32, np.ndarray]]:
         (source, number), random = job, np.random.default_rng([seed, *job])
         if source == _PHOTOGRAPHED:
             examples = _altered(faces.of(faces.names[number]), copies, random)
         else:
             examples = _rendered_crops(random) if source == _RENDERED else _plain_renders(random)
-        mark, table = np.float32([_MADE_UP * (source == _RENDERED)]), []
+        mark, table = np.float32(_MADE_UP * (source == _RENDERED)), []
         for index, (image, light, directionality) in enumerate(examples):
             features, targets = light_features(image), mirror_pair(np.r_[light, directionality])
             table.append((features[index % 2].copy(), mark, targets[index % 2]))

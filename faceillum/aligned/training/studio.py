@@ -14,6 +14,7 @@ from ...core.arrays import to_gray
 from ...core.colour import to_linear
 from ...core.directions import FRONTAL, from_polar, sphere, unit
 from ...core.filters import blur
+from ...shading.gloss import ggx
 from ...shading.heads import IDENTITIES, SKINS, View, head_model, skin
 from ...shading.rendering import render
 from ...shading.surfaces import Surface
@@ -144,9 +145,9 @@ def _shine(
     rough = normals + random.uniform(0, 0.07) * random.standard_normal(normals.shape, np.float32)
     rough /= np.linalg.norm(rough, axis=-1, keepdims=True)
     halfway = unit(lamps + FRONTAL).astype(np.float32)
-    spread = random.uniform(0.22, 0.55) ** 2
+    roughness = random.uniform(0.22, 0.55)
     cosines = (halfway @ rough.reshape(-1, 3).T).reshape(-1, *shape)
-    facets = spread / np.square(1 + (spread - 1) * np.square(cosines))
+    facets = ggx(cosines, roughness) / roughness**2
     fresnel = 1 + 25 * (1 - halfway[:, 2, None, None]) ** 5
     gloss = log_uniform(0.012, 0.2, random) * np.exp(0.3 * smooth_noise(shape, 6, random))
     seen = gloss / np.maximum(normals[..., 2], 0.3)
