@@ -8,7 +8,7 @@ Colours are linear RGB. A white lamp of strength 1 gives the shading 1 where a s
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import cv2
@@ -20,6 +20,7 @@ from ..core.colour import to_linear, to_srgb
 from ..core.compiled import compiled
 from ..core.directions import FRONTAL, as_lights, direction, sphere, unit
 from ..core.warps import resize
+from .gloss import ggx
 from .rendering import render
 from .surfaces import Surface
 
@@ -31,6 +32,7 @@ _PROBE_LAMPS, _PROBE_SHAPE = 48, (48, 96)
 _ROUGHNESS, _REFLECTANCE = 0.3, 0.028  # of skin, in the GGX model of gloss
 _GRAZING = 0.35  # gloss grows toward the outline, until the normal's z falls to this
 _GOLDEN_TURN = math.pi * (3 - math.sqrt(5))
+_ggx = compiled(fastmath=True)(ggx)
 
 
 class Lamp(NamedTuple):
@@ -123,10 +125,21 @@ class Lighting:
         lit = colours.any(1)
         if not lit.any():
             raise ValueError("the light probe is all black")
-        directions, colours = unit(middles[lit]), colours[lit]
-        facing = np.maximum(cells @ directions.T, 0) @ colours @ LUMA
-        brightest = max(facing[cells[:, 2] > 0.5].max(), 0.25 * facing.max())
-        return cls(directions, colours / brightest, np.zeros(3), 0.0)
+        lighting = cls(middles[lit], colours[lit] / colours.max(), np.zeros(3), 0.0)
+        return lighting.scaled(1 / lighting.strength)
+
+    @property
+    def strength(self) -> float:
+        """The brightest shading on the front of a ball, or a quarter of that on its back."""
+        normals = sphere(_PROBE_LAMPS)
+        facing = np.maximum(normals @ self.directions.T, 0) @ self.colours @ LUMA
+        return float(max(facing[normals[:, 2] > 0.5].max(), facing.max() / 4) + self.fill @ LUMA)
+
+    def scaled(self, gains: ArrayLike) -> Self:
+        """Times one gain, or one for each lamp. The fill follows the strongest lamp."""
+        each = np.broadcast_to(gains, len(self.colours))
+        colours, fill = each[:, None] * self.colours, each[self.colours.max(1).argmax()] * self.fill
+        return replace(self, colours=colours.clip(0, STRONGEST), fill=fill.clip(0, STRONGEST))
 
     def rays(self) -> tuple[np.ndarray, np.ndarray]:
         """Directions and colours of point lamps, spread over each soft lamp's disc."""
@@ -153,6 +166,10 @@ class Lighting:
         shading = np.maximum(normals @ directions.T, 0) @ colours + self.fill
         inside = np.clip((1 - np.hypot(x, y)) * size / 2, 0, 1)[..., None]
         return to_srgb(1 + inside * (0.8 * shading - 1))
+
+
+class Lamps(Lighting):
+    """Lamps that were given one by one, so that each has a strength of its own."""
 
 
 Light = ArrayLike | Lamp | Sequence[Lamp] | Lighting
@@ -192,7 +209,7 @@ def as_lighting(light: Light, ambient: float = 0.15, softness: float = 10) -> Li
     if vectors.ndim != 2 or not len(vectors):
         raise ValueError("give one or more lamps, each with one vector (x, y, z)")
     colours = colours * np.linalg.norm(vectors, axis=1, keepdims=True) / (1 + ambient)
-    return Lighting(unit(vectors), colours, np.full(3, ambient * colours.max()), softness)
+    return Lamps(vectors, colours, np.full(3, ambient * colours.max()), softness)
 
 
 def _as_colour(colour: ArrayLike) -> np.ndarray:
@@ -223,9 +240,7 @@ def illuminate(surface: Surface, lighting: Lighting, sheen: ArrayLike = 0) -> np
 def highlights(normals: np.ndarray, lights: np.ndarray, images: np.ndarray) -> np.ndarray:
     """The shine (K, P) of unit lights on normals (3, P), where their matte images are not black."""
     halfway = unit(lights + 1.0001 * FRONTAL).astype(np.float32)
-    fresnel = (
-        1 + (1 / _REFLECTANCE - 1) * (1 - halfway[:, 2]) ** 5
-    )  # Schlick's, relative to head-on
+    fresnel = 1 + (1 / _REFLECTANCE - 1) * (1 - halfway[:, 2]) ** 5  # Schlick's, over head-on
     return _lobes(halfway @ normals, images, fresnel, 1 / np.maximum(normals[2], _GRAZING))
 
 
@@ -233,10 +248,8 @@ def highlights(normals: np.ndarray, lights: np.ndarray, images: np.ndarray) -> n
 def _lobes(
     cosines: np.ndarray, images: np.ndarray, of_light: np.ndarray, of_pixel: np.ndarray
 ) -> np.ndarray:
-    one, narrowness = np.float32(1), np.float32(_ROUGHNESS**-2 - 1)
     for k in range(len(cosines)):
         for p in range(cosines.shape[1]):
-            falloff = one + narrowness * (one - cosines[k, p] * cosines[k, p])
-            lit = min(np.float32(3) * images[k, p], one)
-            cosines[k, p] = lit * of_light[k] * of_pixel[p] / (falloff * falloff)
+            lit = min(np.float32(3) * images[k, p], np.float32(1))
+            cosines[k, p] = lit * of_light[k] * of_pixel[p] * _ggx(cosines[k, p], _ROUGHNESS)
     return cosines

@@ -3,13 +3,15 @@ import pickle
 import cv2
 import numpy as np
 import pytest
+from skimage.data import astronaut
 
 import faceillum as fi
 from faceillum.core import FRONTAL, angle_between, resize, to_gray
 from faceillum.core.colour import to_linear, to_srgb
-from faceillum.core.smoothing import guided
 from faceillum.data import portrait
 from faceillum.portraits import compensate_faces, relight_faces
+from faceillum.portraits.relighting.tones import to_light, to_tones
+from faceillum.shading import probe_directions
 from faceillum.shading.lighting import LUMA
 
 LEFT, RIGHT = fi.direction(55, 15), fi.direction(-50, 25)
@@ -157,12 +159,6 @@ def test_bad_requests_are_refused(fitted):
         relight_faces([], LEFT)
 
 
-def test_the_guided_filter_moves_a_soft_edge_onto_the_guides():
-    guide = np.float32(np.arange(40) >= 20) * np.ones((40, 1), np.float32)
-    soft = cv2.GaussianBlur(guide, None, 2)
-    assert np.diff(guided(soft, guide, 6, 1e-4)[20]).max() > 3 * np.diff(soft[20]).max()
-
-
 def test_a_face_is_left_in_its_own_light_and_comes_near_it_in_a_copy(fitted, photo):
     own = relight_faces([fitted], pickle.loads(pickle.dumps(fitted.lighting)))
     assert own.amounts == [0] and np.array_equal(own.image, photo / np.float32(255))
@@ -232,3 +228,87 @@ def test_a_grey_photograph_gains_no_colour():
 def test_a_shadow_that_is_pure_black_gets_no_fog():
     crushed = np.maximum(portrait(2, light=fi.direction(70, 10), ambient=0) - 0.05, 0)
     assert fi.compensate(crushed)[crushed.max(-1) == 0].mean() < 5 / 255
+
+
+def lit_side(one, image):
+    """In stops: the light that a tenth of the face exceeds."""
+    hull = cv2.convexHull(np.int32(one.landmarks))
+    face = cv2.fillConvexPoly(np.zeros(image.shape[:2], np.uint8), hull, 1) > 0
+    return np.log2(np.percentile((to_linear(image) @ LUMA)[face], 90))
+
+
+@pytest.mark.parametrize(("seed", "yaw"), [(1, 20), (5, -20)])
+def test_the_lit_side_stays_as_bright_under_lamps_probes_and_references(fitted, seed, yaw):
+    one = fi.find_portraits(portrait(seed, yaw, fi.direction(20, 20), ambient=0.3))[0]
+    low_sun = 0.05 + np.exp(40 * (probe_directions(24) @ fi.direction(-100, 15) - 1)) * 8
+    before = lit_side(one, one.photo)
+    for light in (*fi.direction([0, 70, -70], 10), low_sun, fitted, fitted.lighting):
+        assert abs(lit_side(one, one.relight(light)) - before) < 0.3
+    assert abs(lit_side(one, one.relight(LEFT / 2)) - before + 1) < 0.3
+
+
+def test_a_lamp_behind_the_head_is_not_made_to_light_the_face(fitted):
+    assert (
+        lit_side(fitted, fitted.relight(fi.direction(150, 0))) < lit_side(fitted, fitted.photo) - 2
+    )
+
+
+@pytest.mark.parametrize(("wall", "power", "most"), [(0.02, 0.15, 0.04), (1, 0.15, 0.095)])
+def test_an_outline_mixes_the_relit_person_with_the_wall_as_it_was(wall, power, most):
+    """The true matte is known, so the whole edge can be predicted from the gain just inside it."""
+    large = portrait(1, light=FRONTAL, ambient=0.5)
+    head = head_of(large)
+    sharp = cv2.erode(np.float32(head), np.ones((3, 3)))
+    matte, person = cv2.GaussianBlur(sharp, None, 0.7)[..., None], to_light(large)
+    person[sharp == 0] = cv2.dilate(person * sharp[..., None], np.ones((5, 5)))[sharp == 0]
+    one = fi.find_portraits(to_tones(matte * person + (1 - matte) * wall))[0]
+    old, new = (to_light(image) for image in (one.photo, one.relight(power * FRONTAL, 50)))
+    inner = cv2.erode(sharp, np.ones((5, 5)))[..., None]
+    sums = (cv2.GaussianBlur(light * inner, None, 2) + 1e-9 for light in (new, old))
+    expected = to_tones(matte * person * next(sums) / next(sums) + (1 - matte) * wall)
+    edge = (abs(matte[..., 0] - 0.5) < 0.48) & (np.arange(len(head)) > 150)[:, None]
+    assert np.percentile(abs(to_tones(new) - expected)[edge], 95) < most
+
+
+def test_shoulders_beyond_the_heads_frame_take_the_light_too():
+    photo = astronaut() / np.float32(255)
+    gain = to_linear(fi.relight(photo, FRONTAL / 4)).sum(-1) / (to_linear(photo).sum(-1) + 1e-3)
+    cheek, chest, wall = (
+        gain[y : y + 9, x : x + 9].mean() for x, y in [(200, 120), (170, 300), (330, 60)]
+    )
+    assert abs(np.log2(chest / cheek)) < 0.5 and wall > 0.98
+
+
+def test_the_old_light_on_hair_and_clothes_is_broad_and_white(fitted):
+    parts = fitted.parts
+    stops = np.log2(resize(parts.shading, parts.frontal.shape) / parts.frontal)
+    far_from_skin = cv2.dilate(parts.figure.relief, np.ones((7, 7))) < 0.05
+    dressed = far_from_skin & (cv2.erode(parts.matte, np.ones((13, 13)))[::2, ::2] == 1)
+    assert dressed.sum() > 2000 and np.ptp(stops, axis=2)[dressed].max() < 0.01
+    assert abs(cv2.Laplacian(stops, -1))[dressed].max() < 0.05
+
+
+def test_the_matte_holds_this_person_and_not_the_neighbour():
+    pair = np.hstack([portrait(1)[:, :215], portrait(4)[:, 65:]])
+    first, second = fi.find_portraits(pair)
+    for one, other in ((first, second), (second, first)):
+        matte = one.layers().matte
+        own, theirs = (matte[*np.int32(face.landmarks).T[::-1]] for face in (one, other))
+        assert own.mean() > 0.97 and theirs.mean() < 0.02
+
+
+def test_an_export_never_replaces_other_contents(fitted, tmp_path):
+    near = fitted.closeup(64)
+    assert near.export(tmp_path) == near.export(tmp_path)
+    (tmp_path / "albedo.png").unlink()
+    (tmp_path / "matte.png").write_bytes(b"retouched")
+    with pytest.raises(FileExistsError, match=r"matte\.png"):
+        near.export(tmp_path)
+    assert (tmp_path / "matte.png").read_bytes() == b"retouched"
+    assert not (tmp_path / "albedo.png").exists()
+
+
+def test_the_compiled_tone_curve_is_srgb_below_its_shoulder():
+    values = np.linspace(0, 0.7, 999, dtype=np.float32)[None]
+    assert np.allclose(to_light(values), to_linear(values), rtol=1e-4)
+    assert np.allclose(to_tones(to_linear(values)), values, atol=2e-5)

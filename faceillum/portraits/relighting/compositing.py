@@ -1,104 +1,104 @@
 """The third stage: the photograph, at its full size, times a new shading over the old."""
 
-import functools
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from ...core.compiled import compiled
-from ...core.smoothing import three_channels
 from ...core.warps import apply, resize
 from ...shading.lighting import LUMA
+from ..finding.frames import Frame
+from .body import head_outline
 from .decomposition import Decomposition
-from .head_maps import FINE
-from .tones import BLACK, WHITE, to_light, to_tones
+from .outline import Array, Box, Outline, laid_on, unmix
+from .tones import BLACK, WHITE, lights_of, to_light, tones_of, white_of
 
 ROLL_OFF = 0.5  # of white's light: brighter results are compressed, and never clip
 GRAIN = 0.005  # of white's light: a pixel that differs less from those around it is taken for noise
-_STEPS = 8192  # of the tone curve's tables, which are interpolated
 _ROWS = 64  # at a time, so that a large photograph needs no large gain
 
 
-def paint(image: np.ndarray, parts: Decomposition, shading: np.ndarray, strength: float) -> None:
-    """Give an sRGB image this shading, in place. It is grey or RGB, and float32 or unsigned."""
-    ratio = resize(shading, parts.shading.shape) / parts.shading
-    if strength != 1:
-        ratio **= np.float32(strength)
-    share = parts.matte * parts.reach
-    change = (ratio - 1) * three_channels(share) if image.ndim == 3 else (ratio @ LUMA - 1) * share
+class Strip(NamedTuple):
+    """What any change of light needs to know of a box of the photograph, as rows of values."""
 
-    to_frame = parts.frame.matrix(FINE)
-    x, y, width, height = cv2.boundingRect(np.uint8(share > 0))
-    corners = np.array([[0, 0], [width + 1, 0], [0, height + 1], [width + 1, height + 1]]) + [
-        x - 1,
-        y - 1,
-    ]
-    corners = apply(cv2.invertAffineTransform(to_frame), corners).astype(int)
-    (left, top), (right, bottom) = np.clip(
-        [corners.min(0), corners.max(0) + 2], 0, image.shape[1::-1]
-    )
-    white, rounding = (np.iinfo(image.dtype).max, 0.5) if image.dtype.kind == "u" else (1, 0)
-    if right <= left or bottom <= top:
-        return
-    settings = *_tables(), *map(np.float32, (white, rounding, ROLL_OFF, GRAIN))
-    channels, rows = image[0, 0].size, image.reshape(len(image), -1)
-    above = image[max(top - 2, 0) : top, left:right]  # two rows, as they were before any change
-    for start in range(top, bottom, _ROWS):
-        matrix = np.c_[to_frame[:, :2], apply(to_frame, np.array([left, start]))]
-        size = right - left, min(_ROWS, bottom - start)
-        strip = cv2.warpAffine(change, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-        around = np.vstack([above, image[start : start + _ROWS + 2, left:right]], dtype=np.float32)
-        smooth = cv2.GaussianBlur(around, (5, 5), 0)[len(above) :][: len(strip)]
-        above = around[: len(above) + len(strip)][-2:]
-        smooth, strip = (one.reshape(len(strip), -1) for one in (smooth, strip))
-        _multiply(rows[start:], left * channels, smooth, strip, *settings)
+    box: Box
+    shares: Array  # of each value's light, which the change takes
+    smooth: Array  # the light without its grain
 
 
-@functools.cache
-def _tables() -> tuple[np.ndarray, np.ndarray]:
-    """From a value to its light, as a share of white's, and back."""
-    values = np.arange(_STEPS + 2, dtype=np.float32) / _STEPS
-    return to_light(values[None])[0] / WHITE, to_tones(WHITE * values)
-
-
-@compiled(fastmath=True)
-def _look_up(table: np.ndarray, value: np.float32) -> np.float32:
-    place = min(max(value, np.float32(0)), np.float32(1)) * np.float32(_STEPS)
-    index = min(np.uint32(place), np.uint32(_STEPS))  # in bounds, whatever the value
-    return table[index] + (place - np.float32(index)) * (table[index + np.uint32(1)] - table[index])
-
-
-@compiled(fastmath=True)
-def _multiply(
-    rows: np.ndarray,
-    first: int,
-    smooth: np.ndarray,
-    changes: np.ndarray,
-    decode: np.ndarray,
-    encode: np.ndarray,
-    white: np.float32,
-    rounding: np.float32,
-    roll_off: np.float32,
-    grain: np.float32,
+def paint(
+    image: Array,
+    parts: Decomposition,
+    shading: Array,
+    strength: float,
+    on: Iterable[Strip] | None = None,
 ) -> None:
+    """Give an sRGB image this shading, in place: `on` these strips, or else on the head."""
+    gain = resize(shading, parts.shading.shape) / parts.shading
+    if strength != 1:
+        gain **= np.float32(strength)
+    multiply(
+        image, gain, parts.frame, strips(head_outline(image.copy(), parts)) if on is None else on
+    )
+
+
+def multiply(image: Array, gain: Array, frame: Frame, on: Iterable[Strip]) -> None:
+    """Multiply the person's light in an sRGB image by an RGB gain over `frame`, in place.
+
+    The image is grey or RGB, and float32 or unsigned. Beyond the frame, its edge's gain holds.
+    """
+    changes, rows = (gain if image.ndim == 3 else gain @ LUMA) - 1, image.reshape(len(image), -1)
+    white, rounding = white_of(image), 0.5 * (image.dtype.kind == "u")
+    settings = np.float32([white, rounding, ROLL_OFF * WHITE, GRAIN * WHITE])
+    for box, shares, smooth in on:
+        change = laid_on(changes, frame, box, cv2.BORDER_REPLICATE).reshape(shares.shape)
+        change *= shares
+        _multiply(rows[box[1] :], box[0] * image[0, 0].size, smooth, change, settings)
+
+
+def strips(outline: Outline) -> Iterator[Strip]:
+    for box in _boxes(outline):
+        left, top, width, height = box
+        above = min(top, 2)  # rows that the blur needs
+        around = to_light(outline.photo[top - above : top + height + 2, left : left + width])
+        _, shares = unmix(around[above:][:height], outline, box)
+        smooth = cv2.GaussianBlur(around, (5, 5), 0)[above:][:height]
+        yield Strip(box, shares.reshape(height, -1), smooth.reshape(height, -1))
+
+
+def _boxes(outline: Outline) -> Iterator[Box]:
+    """Boxes of the photograph that cover the person, and little else."""
+    frame, size, (rows, columns) = outline.frame, len(outline.rough), outline.photo.shape[:2]
+    edges = cv2.findContours(np.uint8(outline.rough > 0), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    points = np.vstack([np.empty((0, 1, 2)), *edges[0]])[:, 0]
+    x, y = apply(cv2.invertAffineTransform(frame.matrix(size)), points).T
+    margin = 2 * frame.side / size + 2
+    for top in range(0, rows, _ROWS):
+        if len(near := x[abs(y - top - _ROWS / 2) < _ROWS / 2 + margin]):
+            left, right = max(int(near.min() - margin), 0), min(int(near.max() + margin), columns)
+            if left < right:
+                yield left, top, right - left, min(_ROWS, rows - top)
+
+
+@compiled(fastmath=True)
+def _multiply(rows: Array, first: int, smooth: Array, changes: Array, settings: Array) -> None:
     """Each value's light times one plus its change. A float above white stays so in proportion.
 
     Light that is added follows the photograph without its grain, which a lifted shadow would show.
     """
-    one, black = np.float32(1), np.float32(BLACK / WHITE)
+    zero, (white, rounding, roll_off, grain) = np.float32(0), settings
     for row in range(len(changes)):
-        values = rows[row, first:]
-        for k in range(changes.shape[1]):
-            change = changes[row, k]
-            if change == 0:
-                continue
-            value = np.float32(values[k]) * (one / white)
-            old = source = _look_up(decode, value)
-            if change > 0:
-                noise = old - _look_up(decode, smooth[row, k] * (one / white))
-                source += black - noise * grain * grain / (grain * grain + noise * noise)
-            light, knee = old + source * change, max(old, roll_off)
-            if light > knee:
-                excess, room = light - knee, one - knee
-                light = knee + excess * room / (excess + room)
-            values[k] = _look_up(encode, light) * max(value, one) * white + rounding
+        values, change = rows[row, first : first + changes.shape[1]], changes[row]
+        lights = lights_of(values, white)
+        for k in range(len(lights)):
+            old, noise = lights[k], lights[k] - smooth[row, k]
+            hidden = np.float32(BLACK) - noise * grain * grain / (grain * grain + noise * noise)
+            light, knee = old + old * change[k] + hidden * max(change[k], zero), max(old, roll_off)
+            excess, room = max(light - knee, zero), np.float32(WHITE + 1e-3) - knee
+            lights[k] = light - excess * excess / (excess + room)
+        tones = tones_of(lights)
+        for k in range(len(tones)):
+            value = np.float32(values[k])
+            values[k] = tones[k] * max(value, white) + rounding if change[k] else value

@@ -19,11 +19,12 @@ from . import network
 from .cutting import cut_bytes, in_photo, person_mask
 from .head_maps import COARSE, FINE, SIDE, SIZE, HeadMaps, frame_of, head_maps, upright
 from .lamps import lighting_from
-from .shading import Figure, shading_of
+from .shading import Figure, broad_off_skin, shading_of
 from .tones import BLACK, to_light
 
 SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
-OUTLINE = (0.2, 0.6)  # the network's probabilities between which the wall gives way to the person
+OUTLINE = (0.2, 0.8)  # the network's probabilities between which the wall gives way to the person
+SKIN = (0.2, 0.6)  # the same for the relief, between which hair and clothes give way to skin
 TEETH = 0.7  # spared of any dimming: the model has none, and their white is no highlight
 EDGE_FADE = 3.5  # centimetres over which a change fades out, where the person leaves the frame
 JITTER = 0.1  # stops that the network may find in even light, most on dark skin: no unevenness
@@ -55,9 +56,10 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
     light = to_light(cv2.multiply(picture, three_channels(inside), dtype=cv2.CV_8U))
     maps, lamps = _ask_network(light, inside, person_mask(photo, frame, COARSE), head)
 
-    gain = _gain(maps[:3], picture, head)
     matte = ramp(_probability(maps[3]), *OUTLINE) * (inside > 0)
-    relief = _probability(resize(maps[4], _SMALL)) * resize(matte, _SMALL)
+    person, alike = resize(matte, _SMALL), _probability(resize(maps[4], _SMALL))
+    gain = _gain(broad_off_skin(maps[:3], ramp(alike, *SKIN), person), picture, head)
+    relief = alike * person
 
     small_light, small_gain, small_inside = (resize(one, _SMALL) for one in (light, gain, inside))
     visible = (relief + 1e-3) * small_inside + 1e-9  # not behind hair or a hand
@@ -69,9 +71,10 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
     )
     frontal = shading_of(figure, SOFT_FRONTAL)
     shading = resize(frontal, light.shape) / gain
+    lighting = lighting_from(lamps, small_gain, head.surface.normals, skin, frame.roll)
     return Decomposition(
         frame,
-        lighting_from(lamps, small_gain, head.surface.normals, skin, frame.roll),
+        lighting.scaled(1 / lighting.strength),  # so that it keeps another face's exposure
         light / shading,
         shading,
         frontal,

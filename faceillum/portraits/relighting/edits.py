@@ -1,7 +1,8 @@
 """The three stages as users call them, and the edits that are made of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +12,18 @@ from ...shading.lighting import Light, Lighting, as_lighting
 from ..finding.frames import Frame
 from ..finding.verification import NoFaceError
 from ..transparency import with_alpha
-from .compositing import paint
+from .body import head_outline, person_outline
+from .compositing import Strip, paint, strips
 from .decomposition import Decomposition
-from .neighbours import territory
+from .exposure import exposed
+from .neighbours import shared
 from .shading import shading_of
 
 GOOD_FIT = 0.6  # a lower quality changes the face less
 POOR_FIT = "the head fits poorly, or too little of the face shows"
+_SMALL = 3 * 2**20  # values: a megapixel in colour
+
+_kept: WeakKeyDictionary[Any, tuple[tuple, Any]] = WeakKeyDictionary()
 
 
 class Face(Protocol):
@@ -59,8 +65,8 @@ def shade(
 
     The arguments are `faceillum.relight`'s.
     """
-    lighting = lighting_of(light, ambient, softness)
-    return shading_of(parts.figure, lighting, require_within("gloss", gloss, 0, 10))
+    lighting, gloss = lighting_of(light, ambient, softness), require_within("gloss", gloss, 0, 10)
+    return shading_of(parts.figure, exposed(parts, lighting), gloss)
 
 
 def composite(
@@ -73,8 +79,9 @@ def composite(
         or not 0 <= shading.min() <= shading.max() < np.inf
     ):
         raise ValueError("a shading is a square RGB image with no negative value, as from shade()")
-    image = _copy(as_photo(photo), keep_type=False)
-    paint(image, parts, shading, require_within("strength", strength, 0, 1))
+    pixels, strength = as_photo(photo), require_within("strength", strength, 0, 1)
+    image = _copy(pixels, keep_type=False)
+    paint(image, parts, shading, strength, strips(person_outline(pixels, parts)))
     return with_alpha(image, photo)
 
 
@@ -105,9 +112,9 @@ def relight_faces(
         if gloss == 1 and all(map(np.array_equal, vars(own).values(), vars(lighting).values())):
             return face.parts.shading, 0, "it is already in this light"
         amount = float(np.interp(face.quality, [0, GOOD_FIT], [0.5, 1]))
-        return shading_of(face.parts.figure, lighting, gloss), amount, POOR_FIT
+        return shade(face.parts, lighting, gloss=gloss), amount, POOR_FIT
 
-    return edited(portraits, plan, strength, keep_type)
+    return edited(portraits, plan, strength, keep_type, whole=True)
 
 
 def edited(
@@ -115,8 +122,12 @@ def edited(
     plan: Callable[[Face], tuple[np.ndarray, float, str]],
     strength: float,
     keep_type: bool,
+    whole: bool = False,
 ) -> Relit:
-    """`plan` gives a face's new shading, how much of it to use, and why that may be under 1."""
+    """`plan` gives a face's new shading, how much of it to use, and why that may be under 1.
+
+    The change is made on the `whole` person, or else fades out below the neck.
+    """
     strength = require_within("strength", strength, 0, 1)
     if not faces:
         raise NoFaceError("there are no portraits to change")
@@ -133,9 +144,19 @@ def edited(
         )
         if amounts[-1]:
             others = [other.face_frame for other in faces if other is not face] + face.neighbours
-            reach = face.parts.reach * territory(face.parts.frame, face.face_frame, others)
-            paint(image, face.parts._replace(reach=reach), shading, amounts[-1])
+            paint(image, face.parts, shading, amounts[-1], _strips_of(face, others, whole))
     return Relit(image if keep_type else with_alpha(image, faces[0].transparent), amounts, notes)
+
+
+def _strips_of(face: Face, others: list[Frame], whole: bool) -> Iterable[Strip]:
+    """The outline is kept for the next light, and on a small photograph its strips too."""
+    asked, kept = _kept.get(face, ((), []))
+    if asked != (others, whole):
+        outline = (person_outline if whole else head_outline)(face.photo, face.parts)
+        outline = shared(outline, face.face_frame, others)
+        kept = list(strips(outline)) if face.photo.size <= _SMALL else outline
+        _kept[face] = (others, whole), kept
+    return kept if isinstance(kept, list) else strips(kept)
 
 
 def _copy(photo: np.ndarray, keep_type: bool) -> np.ndarray:

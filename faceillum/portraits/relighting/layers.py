@@ -1,15 +1,15 @@
 """A decomposition at its photograph's size, and as files for a compositor."""
 
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ...core.arrays import to_gray
 from ...core.colour import to_linear, to_srgb
 from ...core.directions import FRONTAL
-from ...core.smoothing import depth_in, guided, ramp, three_channels
+from ...core.smoothing import ramp, three_channels
 from ...core.warps import apply, resize
 from ...shading import storage
 from ...shading.heads import head_model, see
@@ -18,11 +18,15 @@ from ...shading.poses import Placement, Pose
 from ...shading.raster import vertex_normals
 from ...shading.surfaces import Surface
 from ..finding.frames import Frame
-from .cutting import cut_out, person_mask
+from .body import person_outline
+from .cutting import cut_out
 from .decomposition import Decomposition
-from .head_maps import CM, FINE, SIZE, outer_height
+from .head_maps import CM, SIZE, outer_height
+from .neighbours import FACE, neighbours
+from .outline import laid_on, unmix
+from .tones import to_light
 
-_BODY = 3  # times the head's frame: where the rest of the person is looked for
+_NOSE = np.array([0.0, -3.0, 0.0])  # the middle of the face, in the head's own centimetres
 _LARGEST_TEXTURE = 2048
 
 
@@ -41,21 +45,19 @@ def layers_of(
 ) -> Layers:
     """Shape is the fitted mesh's on the skin, and elsewhere that of the matte, inflated."""
 
-    def spread_out(image: np.ndarray, frame: Frame = parts.frame) -> np.ndarray:
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(image, frame.matrix(len(image)), photo.shape[1::-1], flags=flags)
+    whole = (0, 0, *photo.shape[1::-1])
 
-    wide = parts.frame._replace(side=_BODY * parts.frame.side)
-    body = spread_out(_body(photo, parts, wide), wide)
-    within = spread_out(ramp(depth_in(np.pad(np.ones((SIZE - 2,) * 2, bool), 1)) / CM, 0, 2))
-    matte = body + within * (spread_out(parts.matte) - body)
-    if (radius := round(parts.frame.side / FINE)) > 1:  # the photograph knows the outline better
-        matte = ramp(guided(matte, to_gray(photo), radius, 1e-3), 0.05, 0.95)
+    def spread_out(image: np.ndarray) -> np.ndarray:
+        return laid_on(image, parts.frame, whole)
 
-    linear, share = to_linear(photo), three_channels(parts.matte * parts.reach)
-    shading = 1 + spread_out((parts.shading - 1) * share)
-    albedo = (linear if linear.ndim == 3 else three_channels(linear)) / shading
+    face = Frame(*placement.to_pixels(_NOSE)[:2], FACE * placement.scale)
+    outline = person_outline(photo, parts, face, neighbours(photo, parts.frame, face))
+    colours = photo if photo.ndim == 3 else np.dstack([photo] * 3)
+    matte, shares = unmix(to_light(colours), outline, whole)
+    change = shares * spread_out((1 / parts.shading - 1) * three_channels(parts.reach))
+    albedo, shading = to_linear(colours) * (1 + change), 1 / (1 + change)
 
+    within = spread_out(parts.reach)
     height = outer_height(parts.figure.surface, resize(parts.matte, (SIZE, SIZE)))
     tilts = Surface.from_height(CM * height).normals @ Pose(roll=parts.frame.roll).rotation.T
     normals = FRONTAL + spread_out(tilts - FRONTAL) * (within * matte)[..., None]
@@ -71,26 +73,27 @@ def layers_of(
     )
 
 
-def _body(photo: np.ndarray, parts: Decomposition, wide: Frame) -> np.ndarray:
-    """MediaPipe's mask of a wide frame, without the people who do not touch this one."""
-    likely = person_mask(photo, wide, FINE)
-    pieces = cv2.connectedComponents(np.uint8(likely > 0.3))[1]
-    return ramp(likely, 0.3, 0.7) * (pieces == pieces[FINE // 2, FINE // 2])
-
-
 def export_layers(layers: Layers, frame: Frame, vertices: np.ndarray, folder: Path) -> list[Path]:
-    """16-bit maps, `layers.json` with their ranges, and `head.glb`. `vertices` are in pixels."""
+    """16-bit maps, `layers.json` with their ranges, and `head.glb`. `vertices` are in pixels.
+
+    Nothing is written if one of these files is there already with other contents.
+    """
     ranges = {
-        "albedo": (layers.albedo, 0.0, max(float(layers.albedo.max()), 1)),
-        "shading": (layers.shading, 0.0, max(float(layers.shading.max()), 1)),
-        "normals": (layers.normals, -1.0, 1.0),
-        "depth": (layers.depth, 0.0, max(float(layers.depth.max()), 1)),
-        "matte": (layers.matte, 0.0, 1.0),
+        name: (layer, -1.0 if name == "normals" else 0.0, max(float(layer.max()), 1))
+        for name, layer in layers._asdict().items()
     }
-    files = storage.write_maps(ranges, lambda name: folder / f"{name}.png", folder / "layers.json")
-    with storage.replacing(folder / "head.glb") as scratch:
-        scratch.write_bytes(_textured_head(layers, frame, vertices))
-    return [*files, folder / "head.glb"]
+    with tempfile.TemporaryDirectory() as scratch:
+        index = Path(scratch, "layers.json")
+        made = storage.write_maps(ranges, lambda name: index.with_name(f"{name}.png"), index)
+        files = {folder / file.name: file.read_bytes() for file in made}
+    files[folder / "head.glb"] = _textured_head(layers, frame, vertices)
+    for file, content in files.items():
+        if file.exists() and file.read_bytes() != content:
+            raise FileExistsError(f"{file} has other contents: move it, or export to a new folder")
+    for file, content in files.items():
+        with storage.replacing(file) as unfinished:
+            unfinished.write_bytes(content)
+    return list(files)
 
 
 def _textured_head(layers: Layers, frame: Frame, vertices: np.ndarray) -> bytes:
