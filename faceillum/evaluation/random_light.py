@@ -4,10 +4,12 @@
 is multiplied by the ratio of two shadings of its fitted head, on a small grid.
 """
 
+import itertools
 import multiprocessing.context
 import multiprocessing.sharedctypes
 import os
 import sys
+import traceback
 import zlib
 from collections.abc import Iterable
 from dataclasses import replace
@@ -23,10 +25,14 @@ from ..core.arrays import as_photo, require_light, to_float
 from ..core.directions import direction
 from ..core.filters import blur
 from ..core.smoothing import depth_in, ramp, spread
-from ..core.warps import apply, warp
+from ..core.warps import apply
 from ..data.probes import read_probe
-from ..portraits.finding.frames import Frame
 from ..portraits.portrait import Portrait, largest_portrait
+from ..portraits.relighting.compositing import multiply, strips
+from ..portraits.relighting.cutting import cut_bytes, person_mask
+from ..portraits.relighting.head_maps import SIDE, frame_of
+from ..portraits.relighting.outline import outline_of
+from ..portraits.relighting.tones import to_light
 from ..shading.heads import see
 from ..shading.lighting import LUMA, Lamp, Lighting, as_lighting, illuminate
 from ..shading.poses import Pose
@@ -36,13 +42,14 @@ from .images import like
 _AZIMUTHS, _ELEVATIONS = (-100, 100), (-40, 70)  # degrees
 _FILLS, _SOFTNESS = (0.03, 0.6), (3, 20)  # relative to the main lamp; a lamp's radius in degrees
 _SECOND_LAMP, _TINT = 0.35, 0.1  # how often there is one; the spread of a lamp's colour
-_SIZE, _SIDE = 80, 32  # the grid's pixels, and its centimetres
-_CM = _SIZE / _SIDE
-_MIDDLE = np.array([0.0, -2.5, -5.0])  # of the head, in its own frame
+_SIZE = 80  # pixels of the grid
+_CM = _SIZE / SIDE
 _OLD_FILL = 0.6  # the old light is taken for a lamp at the camera, with this much fill
-_HAIR = 4  # centimetres beyond the head, over which the change fades out
-_SHEEN, _GAMMA = 0.15, 2.2
+_SHEEN = 0.15
+_REACH = ramp(depth_in(np.pad(np.ones((_SIZE - 2,) * 2), 1)), 0, 4 * _CM)  # fades to the edge
 _SLOTS = 256  # for the workers' counts
+
+_calls_in_process = itertools.count()
 
 
 class RandomLight:
@@ -50,12 +57,14 @@ class RandomLight:
 
     The light is one or two tinted lamps of any softness, with a fill. The result has the type,
     shape and depth of the input, which is an array (H, W) or (H, W, C), or a Pillow image.
+    Labels after the image come back after it, as in torchvision's v2. Keywords are ignored, so
+    albumentations takes it as `A.Lambda(image=augment)`.
 
     Parameters
     ----------
     seed : int
-        The same images in the same order get the same lights. In a `DataLoader` of PyTorch's, each
-        worker and each epoch gets its own, which follow `torch.manual_seed` too.
+        The same images in the same order get the same lights. In a `DataLoader` of PyTorch's they
+        follow `torch.manual_seed` too. There, and in any pool of processes, each epoch has its own.
     probes : iterable of files or (H, 2H, 3) arrays, optional
         Light probes. Half of the lights are then one of these, turned at random.
     aligned : bool
@@ -99,22 +108,31 @@ class RandomLight:
     def faceless(self) -> int:
         return sum(self._faceless)
 
-    def __call__(self, image: Any) -> Any:
-        photo, (slot, worker_seed) = as_photo(image), _worker()
-        self._calls += 1
-        # With the pixels in the seed, copies in any other pool of processes differ as well.
+    def __call__(self, image: Any, *labels: Any, **_: Any) -> Any:
+        photo = as_photo(image)
         pixels = zlib.crc32(np.ascontiguousarray(photo).data)
-        lighting = self._draw(np.random.default_rng([self.seed, worker_seed, self._calls, pixels]))
+        lighting = self._draw(np.random.default_rng([self.seed, *self._occasion(), pixels]))
         try:
             if self.aligned:
                 require_our_layout(require_light(photo))
             portrait = None if self.aligned else largest_portrait(photo)
         except ValueError:  # black, faceless, in profile, or not such a crop
-            self._faceless[slot] += 1
-            return image
-        if portrait:
-            return like(image, _relit(portrait, lighting))
-        return like(image, Relighter().relight(to_float(photo), [lighting])[0])
+            self._faceless[os.getpid() % _SLOTS] += 1
+        else:
+            image = like(image, _relit(portrait, lighting) if portrait else _crop(photo, lighting))
+        return (image, *labels) if labels else image
+
+    def _occasion(self) -> list[int]:
+        """Numbers that set this call apart from all others, in whatever process it is made."""
+        # Without workers, only the callers tell of a DataLoader. Outside one, PyTorch's generator
+        # may never have been seeded.
+        callers = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+        if any(name.startswith("torch.utils.data.") for name in callers):
+            return [int(sys.modules["torch"].randint(2**62, ()))]
+        if multiprocessing.parent_process():  # a pool's copy starts from the same count each epoch
+            return [next(_calls_in_process), *multiprocessing.current_process().name.encode()]
+        self._calls += 1
+        return [0, self._calls]
 
     def _draw(self, random: np.random.Generator) -> Lighting:
         if self.probes and random.random() < 0.5:
@@ -140,42 +158,37 @@ class RandomLight:
             self._faceless = multiprocessing.sharedctypes.RawArray("q", state["_faceless"])
 
 
-def _worker() -> tuple[int, int]:
-    """A place for this process's count, and its seed from PyTorch; zeros outside a worker."""
-    loaders = sys.modules.get("torch.utils.data")
-    worker = loaders.get_worker_info() if loaders else None
-    return (1 + worker.id % (_SLOTS - 1), 1 + worker.seed) if worker else (0, 0)
+def _crop(face: np.ndarray, lighting: Lighting) -> np.ndarray:
+    return Relighter().relight(to_float(face), [lighting])[0]
 
 
 def _relit(portrait: Portrait, lighting: Lighting) -> np.ndarray:
-    photo, placement = to_float(portrait.photo), portrait.placement
-    x, y, _ = placement.to_pixels(_MIDDLE)
-    to_grid = Frame(x, y, _SIDE * placement.scale).matrix(_SIZE)
+    photo, placement = portrait.photo, portrait.placement
+    frame = frame_of(placement)._replace(roll=0)
+    to_grid, light = frame.matrix(_SIZE), to_light(cut_bytes(photo, frame, _SIZE, None))
     on_grid = placement._replace(scale=_CM, origin=np.r_[apply(to_grid, placement.origin[:2]), 0])
     view = see(portrait.shape, on_grid, (_SIZE, _SIZE))
     head, face = view.raster.mask, np.zeros((_SIZE, _SIZE), np.uint8)
-    outline = cv2.convexHull(np.rint(apply(to_grid, portrait.landmarks)).astype(np.int32))
-    face = cv2.fillConvexPoly(face, outline, 1).astype(bool) & head
+    hull = cv2.convexHull(np.rint(apply(to_grid, portrait.landmarks)).astype(np.int32))
+    face = cv2.fillConvexPoly(face, hull, 1).astype(bool) & head
 
     # Far below the head, its surroundings let light from behind reach its sides.
     surface = Surface(np.ones(head.shape), view.normals, np.where(head, view.height, -1e3))
     new = blur(illuminate(surface, lighting, _SHEEN) + lighting.fill.astype(np.float32), 0.2 * _CM)
-    seen = warp(portrait.photo, to_grid, head.shape) ** _GAMMA + 1e-9
+    seen = light @ LUMA + 1e-9
     gain = new / _old_shading(seen, view.normals, face)[..., None]
     # A camera would balance the colours, and expose for the face's lit side.
     gain /= gain[face].mean(0)
     before, after = np.percentile([seen[face], (gain[face] @ LUMA) * seen[face]], 95, axis=1)
-    gain = (gain * float(before / after) + 1e-4) ** (1 / _GAMMA)
+    gain *= before / after
 
     sure = ramp(depth_in(head), 0, 1.5 * _CM)  # the model's outline is not quite the person's
     broad = spread(gain, sure, _CM)
     gain = broad + sure[..., None] * (gain - broad)
-    edge = ramp(depth_in(np.pad(np.ones((_SIZE - 2,) * 2), 1)), 0, _HAIR * _CM)
-    change = (edge * ramp(depth_in(~head), _HAIR * _CM, 0))[..., None] * (gain - 1)
-    change = change if photo.ndim == 3 else change @ LUMA
-    inverse = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    change = cv2.warpAffine(change, to_grid, photo.shape[1::-1], flags=inverse)
-    return np.minimum(photo * (1 + change), max(1, photo.max()))
+    matte = np.maximum(ramp(person_mask(photo, frame, _SIZE), 0.3, 0.7), face)
+    outline = outline_of(photo, frame, light, matte, _REACH, _CM)
+    multiply(relit := to_float(photo).copy(), gain, frame, strips(outline))
+    return relit
 
 
 def _old_shading(seen: np.ndarray, normals: np.ndarray, face: np.ndarray) -> np.ndarray:

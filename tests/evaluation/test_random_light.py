@@ -1,5 +1,8 @@
+import io
+import multiprocessing
 import pickle
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -54,6 +57,57 @@ def test_the_light_that_is_drawn_is_the_light_that_shows(monkeypatch):
         np.testing.assert_array_equal(relit[:8, :8], photo[:8, :8])
 
 
+def test_a_pale_wall_gets_no_halo():
+    photo = portrait(3)
+    head = (abs(photo - photo[0, 0]) > 1e-3).any(-1)
+    photo[~head], augment = 0.9, fi.RandomLight()
+    wall = cv2.distanceTransform(np.uint8(~head), cv2.DIST_L2, 5) >= 3
+    changes = np.array([abs(augment(photo) - photo).max(-1) for _ in range(4)])
+    assert np.percentile(changes[:, wall], 99.5) < 2 / 255 and changes[:, head].mean() > 0.05
+
+
+def test_a_transparent_palette_png_stays_transparent(small):
+    Image.fromarray(small).quantize(255).save(file := io.BytesIO(), "PNG", transparency=7)
+    image = Image.open(file)
+    result = fi.RandomLight()(image)
+    before, after = (np.asarray(one.convert("RGBA")) for one in (image, result))
+    assert result.mode == "P" and before[..., 3].min() == 0 and (before != after).any()
+    np.testing.assert_array_equal(after[..., 3], before[..., 3])
+
+
+def test_labels_pass_through_and_keywords_are_ignored(small):
+    expected = fi.RandomLight()(small)
+    image, label = fi.RandomLight()(small, "label")
+    assert label == "label" and np.array_equal(image, expected)
+    assert np.array_equal(fi.RandomLight()(small, shape=small.shape), expected)
+
+
+@pytest.mark.slow
+def test_the_manuals_line_for_torchvision(small):
+    v2 = pytest.importorskip("torchvision.transforms.v2")
+    image, label = v2.Compose([fi.RandomLight(), v2.ToImage()])(Image.fromarray(small), 7)
+    assert label == 7 and np.array_equal(image.permute(1, 2, 0), fi.RandomLight()(small))
+
+
+@pytest.mark.slow
+def test_the_manuals_line_for_albumentations(small, monkeypatch):
+    monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")  # or importing it asks the internet
+    library = pytest.importorskip("albumentations")
+    result = library.Compose([library.Lambda(image=fi.RandomLight())])(image=small)
+    assert np.array_equal(result["image"], fi.RandomLight()(small))
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_every_epoch_in_a_pool_of_processes_has_its_own_lights(small, start):
+    augment, results = fi.RandomLight(), []
+    for _ in range(2):
+        with multiprocessing.get_context(start).Pool(1) as pool:
+            results += pool.map(augment, [small]) + pool.map(augment, [small])
+    assert len({one.tobytes() for one in results}) == 4
+
+
 def test_a_probe_lights_half_of_the_images():
     probe = np.zeros((16, 32, 3), np.float32)
     probe[4, 9] = 0, 1, 0
@@ -96,11 +150,12 @@ class Twice:
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("start", [None, "fork", "spawn"])
 def test_each_worker_and_epoch_of_a_data_loader_has_its_own_lights(small, start):
     torch = pytest.importorskip("torch")
     data = Twice(small)
-    loader = torch.utils.data.DataLoader(data, num_workers=2, multiprocessing_context=start)
+    workers = 2 if start else 0
+    loader = torch.utils.data.DataLoader(data, num_workers=workers, multiprocessing_context=start)
 
     def epoch():
         return [batch.numpy().tobytes() for batch in loader][:2]
@@ -108,7 +163,9 @@ def test_each_worker_and_epoch_of_a_data_loader_has_its_own_lights(small, start)
     torch.manual_seed(0)
     first = epoch()
     assert len(set(first)) == 2 and data.augment.faceless == 2
-    if start == "fork":  # the other takes seconds an epoch
+    if start != "spawn":  # which takes seconds an epoch
         assert not set(first) & set(epoch())
         torch.manual_seed(0)
         assert epoch() == first
+        torch.manual_seed(1)
+        assert not set(first) & set(epoch())
