@@ -16,7 +16,7 @@ MOVE_LAMP = """(pad, share) => new Promise((done) => {
     const drawn = () => requestAnimationFrame(() => done(performance.now() - start));
     pad.querySelector("img").addEventListener("load", drawn, { once: true });
     const place = { clientX: box.left + share * box.width, clientY: box.top + 90, pointerId: 1 };
-    pad.dispatchEvent(new PointerEvent("pointerdown", place));
+    pad.dispatchEvent(new PointerEvent("pointermove", place));
 })"""
 
 
@@ -31,6 +31,7 @@ def test_the_lamp_follows_the_hand(browser, lab, photo, tmp_path, rows, columns)
         tab.shows(f"group.jpg, face {rows * columns}")
         tab.drag_lamp(tab.pad)
         tab.records.get_by_text("relit from the upper right (-60°").wait_for(state="attached")
+        tab.page.mouse.down()
         delays = [tab.pad.evaluate(MOVE_LAMP, step / 40) for step in range(5, 25)]
     record(
         "The lamp on 12 megapixels, browser included",

@@ -110,7 +110,8 @@ def test_sheets_begin_with_the_worst_light(tmp_path, monkeypatch):
 def test_a_face_that_the_edge_halves_is_not_passed_over_in_silence(tmp_path, pair, side):
     run = Run("10", tmp_path / "out")
     faces = review_photos(run.photos(save(tmp_path / "a.png", pair[:, side] / 255)), run).faces
-    assert len(faces) == 2 and (faces.error.iloc[1] or faces.note.iloc[1])
+    (half,) = faces[(faces.left < 0) | (faces.right > pair[:, side].shape[1])].itertuples()
+    assert len(faces) == 2 and (half.error or half.note)
     assert not faces.error.str.contains("eyes=").any()
 
 

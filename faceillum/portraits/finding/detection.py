@@ -25,7 +25,8 @@ _ROOM_AROUND = 2  # a face that fills the photograph is seen only in a frame thi
 _SMALLEST_TILE, _TILES_ALONG = 500, 4
 # A small face draws a faint answer at almost any roll, and clutter at few. So tiles only give
 # hints, by the mean chance of a face over their four turns, and each hint is looked at enlarged.
-_HINT_CHANCE = 0.035
+# Clutter answers over a wide area, so a faint hint must stand out from the cells around it.
+_HINT_CHANCES, _STANDING_OUT, _AROUND = (0.018, 0.1), 2.3, (11, 11)
 _NEXT_CELLS = np.ones((3, 3))  # turns disagree by a cell on where a face is
 _CLOSE_ROOM, _CLOSE_ROLLS = 1.5, (0, 90, 180, 270)  # in sides of the hinted frame, and degrees
 # Most hints are nothing, which one glance shows. Of clear faces, 99.5% score over 0.7.
@@ -74,7 +75,8 @@ def _hints(pyramid: Pyramid, side: float) -> Iterator[Frame]:
     chance = cv2.GaussianBlur(chance, (3, 3), 0.5)
     is_peak = chance == cv2.dilate(chance, _NEXT_CELLS, iterations=2)
     width = cv2.blur((chances * widths).sum(0), (3, 3)) / cv2.blur(chances.sum(0) + 1e-9, (3, 3))
-    for row, column in np.argwhere(is_peak & (chance > _HINT_CHANCE)):
+    needed = np.clip(_STANDING_OUT * cv2.blur(chance, _AROUND), *_HINT_CHANCES)
+    for row, column in np.argwhere(is_peak & (chance > needed)):
         span = max(FRAME_MARGIN * float(width[row, column]) * _CELLS / _TILE, 1)
         yield Frame(column, row, span).scaled(side / _CELLS)
 
