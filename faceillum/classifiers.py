@@ -2,7 +2,15 @@
 
 from .cones.baselines import Correlation, Eigenfaces
 from .cones.classifiers import ConeClassifier, HarmonicSubspace, LightSubspace, PhotoSubspace
-from .cones.protocol import count_errors, error_rates, table1, table1_methods
+from .cones.protocol import (
+    count_errors,
+    error_rates,
+    name_probes,
+    table1,
+    table1_methods,
+    table1_split,
+    tally,
+)
 
 __all__ = [
     "ConeClassifier",
@@ -13,6 +21,9 @@ __all__ = [
     "PhotoSubspace",
     "count_errors",
     "error_rates",
+    "name_probes",
     "table1",
     "table1_methods",
+    "table1_split",
+    "tally",
 ]

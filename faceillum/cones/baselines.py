@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.decomposition import PCA
-from sklearn.metrics import pairwise_distances_argmin
+from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.arrays import as_list, as_people
@@ -27,15 +27,17 @@ class Correlation(FaceClassifier):
 
     def fit(self, images: Iterable[ArrayLike], people: ArrayLike) -> Self:
         rows = _standardised(images)
-        self.classes_, self.owners_ = np.unique(as_people(people, len(rows)), return_inverse=True)
+        self.people_ = as_people(people, len(rows))
+        self.classes_ = np.unique(self.people_)
         self._learn(rows)
         self.gallery_ = self._describe(rows)
         return self
 
-    def predict(self, images: Iterable[ArrayLike]) -> np.ndarray:
+    def decision_function(self, images: Iterable[ArrayLike]) -> np.ndarray:
+        """Minus the squared distance to each person's nearest photograph, (N, people)."""
         check_is_fitted(self)
-        nearest = pairwise_distances_argmin(self._describe(_standardised(images)), self.gallery_)
-        return self.classes_[self.owners_[nearest]]
+        apart = euclidean_distances(self.gallery_, self._describe(_standardised(images))) ** 2
+        return -np.transpose([apart[self.people_ == name].min(axis=0) for name in self.classes_])
 
     def _learn(self, rows: np.ndarray) -> None:
         """Correlation compares the rows as they are."""

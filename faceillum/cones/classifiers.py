@@ -37,7 +37,15 @@ def require_count(name: str, value: object, least: int = 1) -> None:
 
 
 class FaceClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier whose samples are aligned faces, not rows of features."""
+    """A classifier whose samples are aligned faces, not rows of features.
+
+    Its `decision_function` gives scores (N, people) in the order of `classes_`, even for two
+    people. The higher, the likelier.
+    """
+
+    def predict(self, images: Iterable[ArrayLike]) -> np.ndarray:
+        best = self.decision_function(images).argmax(axis=1)
+        return self.classes_[best]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -47,15 +55,14 @@ class FaceClassifier(ClassifierMixin, BaseEstimator):
 
 
 class _NearestModel(FaceClassifier):
-    classes_: np.ndarray
     models_: list[Cone]
+    _distance = staticmethod(Cone.span_distance)
 
-    def predict(self, images: Iterable[ArrayLike]) -> np.ndarray:
+    def decision_function(self, images: Iterable[ArrayLike]) -> np.ndarray:
+        """Minus the share of each image's energy that each person's model misses, (N, people)."""
         check_is_fitted(self)
-        return self.classes_[self._nearest(shrunk(as_list(images)))]
-
-    def _nearest(self, probes: np.ndarray) -> np.ndarray:
-        return np.argmin([model.span_distance(probes) for model in self.models_], axis=0)
+        probes = shrunk(as_list(images))
+        return -np.transpose([self._distance(model, probes) for model in self.models_])
 
 
 class PhotoSubspace(_NearestModel):
@@ -144,6 +151,8 @@ class ConeClassifier(_RenderedModel):
     Lights behind the face graze it too, and Yale B's reach 130 degrees from the camera.
     """
 
+    _distance = staticmethod(Cone.distance)
+
     def __init__(self, cast_shadows: bool = True, rays: int = 242) -> None:
         self.cast_shadows = cast_shadows
         self.rays = rays
@@ -152,5 +161,7 @@ class ConeClassifier(_RenderedModel):
         require_count("rays", self.rays)
         return render(surface, sphere(self.rays), self.cast_shadows)
 
-    def _nearest(self, probes: np.ndarray) -> np.ndarray:
-        return nearest_cone(self.models_, probes)
+    def predict(self, images: Iterable[ArrayLike]) -> np.ndarray:
+        """Much faster than `decision_function`, since the losers' distances are not needed."""
+        check_is_fitted(self)
+        return self.classes_[nearest_cone(self.models_, shrunk(as_list(images)))]

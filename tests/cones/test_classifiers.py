@@ -19,9 +19,13 @@ from faceillum.classifiers import (
     PhotoSubspace,
     count_errors,
     error_rates,
+    name_probes,
     table1,
+    table1_methods,
+    table1_split,
+    tally,
 )
-from faceillum.core import hemisphere, resize
+from faceillum.core import hemisphere, resize, unit_rows
 from faceillum.shading import head
 
 MODELS = [
@@ -89,6 +93,9 @@ def test_the_estimator_contract_on_images(model, few, shapes):
     assert all(model.get_params()[name] is value for name, value in parameters.items())
     assert model.classes_.tolist() == [10, 20, 30] and named.dtype == few.people.dtype
     assert model.score(probes.images, probes.people) > 0.8
+
+    scores = model.decision_function(probes.images)
+    assert scores.shape == (len(probes), 3) and (model.classes_[scores.argmax(1)] == named).all()
 
     assert model.predict(probes.images[::-1]).tolist() == named[::-1].tolist()
     assert model.predict(list(probes.images[:1])).tolist() == named[:1].tolist()
@@ -160,6 +167,35 @@ def test_table_1_scores_subsets_1_to_4_with_the_enrolled(few):
     assert errors.errors[:4].tolist() == [14, 24, 24, 28]
     assert error_rates(errors).loc["ten"].to_dict() == {"1&2": 66.7, "3": 66.7, "4": 66.7}
     assert error_rates(errors).index.tolist() == ["ten", "cone"]
+
+
+def test_table_1_takes_other_subsets_and_people(few):
+    errors = table1({"plain": Correlation()}, few, subsets=[3, 5], people=[30, 10])
+    assert errors[["subset", "total"]].to_numpy().tolist() == [[3, 24], [5, 38]]
+
+
+def test_table_1s_methods_take_the_rays_and_the_lights(shapes):
+    methods = table1_methods(shapes[10], n=4, rays=20)
+    assert len(methods["9PL"].chosen) == len(methods["9PL'"].chosen) == 4
+    assert methods["Cones cast"].rays == methods["Cones attached"].rays == 20
+
+
+def test_each_probes_answer_is_kept(few):
+    enrolled, probes = table1_split(few)
+    answers = name_probes({"ten": AlwaysTen(), "plain": Correlation()}, enrolled, probes)
+    plain = answers.query("method == 'plain'")
+    named = Correlation().fit(enrolled.images, enrolled.people).predict(probes.images)
+    assert plain.probe.tolist() == list(range(len(probes))) and (plain.answer == named).all()
+    assert (plain.wrong == (named != probes.people)).all()
+    assert np.allclose(fi.direction(plain.azimuth, plain.elevation), probes.lights, atol=1e-3)
+    assert tally(answers).groupby("method").errors.sum()["plain"] == plain.wrong.sum() > 0
+
+
+def test_scores_are_minus_the_squared_distances(few):
+    known, probes = few[few.nearest()], few.images[5::40]
+    model = PhotoSubspace().fit(known.images, known.people)
+    cosines = unit_rows(probes) @ unit_rows(known.images).T
+    np.testing.assert_allclose(model.decision_function(probes), cosines**2 - 1, atol=1e-4)
 
 
 def test_counting_errors_without_lights(few):
