@@ -14,8 +14,8 @@ from .alignment import Aligner
 
 # The strip around the eyes, at half the crop's scale and 6 pixels wider on either side.
 _STRIP, _WIDER = (46, 96), 6
-_EYE_ROWS = slice(16, 29)  # where the band's middle may lie
-_HALF_BAND = 6
+# The strip has the eyes on row 22. A narrower band holds one lid or the other, and not the eye.
+_BAND = slice(10, 35)
 _LEFT_EYE_END, _RIGHT_EYE_START = 40, 56  # columns
 
 
@@ -72,12 +72,10 @@ def eye_asymmetry(photo: ArrayLike, eyes: ArrayLike | None = None) -> Asymmetry:
     contrast = local_contrast(blur(warp(pixels, to_strip, _STRIP), 0.7), 4)
     edges = horizontal_edges(contrast)
 
-    row = _EYE_ROWS.start + int(gaussian_filter1d(edges.sum(1), 2)[_EYE_ROWS].argmax())
-    band = slice(row - _HALF_BAND, row + _HALF_BAND + 1)
-    projection = gaussian_filter1d(edges[band].sum(0), 5, mode="constant")
+    projection = gaussian_filter1d(edges[_BAND].sum(0), 5, mode="constant")
     left = projection[:_LEFT_EYE_END].argmax()
     right = _RIGHT_EYE_START + projection[_RIGHT_EYE_START:].argmax()
     valley = int(left + projection[left:right].argmin())
     before, after = projection[:valley].sum(), projection[valley + 1 :].sum()
     value = float((before - after) / (before + after + 1e-12))
-    return Asymmetry(value, edges, band, projection, valley, contrast)
+    return Asymmetry(value, edges, _BAND, projection, valley, contrast)

@@ -105,6 +105,13 @@ def test_templates_find_the_features_of_a_photograph_and_of_a_moved_crop(photo, 
     assert np.abs(moved - [-6, 4]).max() < 1.5
 
 
+@pytest.mark.parametrize("yaw", [0, 15, 30, 45])
+def test_the_band_holds_both_lids_at_any_yaw(yaw):
+    band = fi.eye_asymmetry(portrait(1, yaw)).band
+    eye_row = LANDMARKS[0, 1] / 2  # the strip is at half the crop's scale, and the lids 7 from it
+    assert band.start < eye_row - 7 and eye_row + 7 < band.stop - 1
+
+
 def test_asymmetry_is_monotonic_in_yaw():
     curves = [
         [fi.eye_asymmetry(portrait(seed, yaw)).value for yaw in range(-45, 46, 15)]
