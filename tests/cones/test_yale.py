@@ -50,6 +50,13 @@ def test_one_photograph(recognition):
     assert table.errors["Tan-Triggs, ternary patterns"] <= 2  # the baseline stays strong
 
 
+def test_a_modern_embedding_needs_no_model_of_light(recognition):
+    errors = totals(recognition("one_photograph")).errors
+    if "MobileFaceNet" not in errors:
+        pytest.skip("there is no peers/MobileFaceNet beside the data")
+    assert errors["MobileFaceNet"] <= 2
+
+
 def test_worse_galleries_and_strangers(recognition):
     assert (recognition("hard_galleries").errors <= [1, 1, 5]).all()
     strangers = recognition("strangers").iloc[0]
