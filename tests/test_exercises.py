@@ -1,10 +1,10 @@
 """The series' exercises, and their worked solutions in notebooks/solutions/.
 
 Cells tagged "exercise" are the same in both notebooks. A cell tagged "answer" holds `...` in the
-one and the solution in the other, whose metadata has a tempting `mistake` too. Its check follows.
+one and the solution in the other. Its check follows. A solution's metadata has answers that are
+`also_right`, and tempting `mistakes`, each with words that its hint must hold.
 """
 
-import ast
 import re
 import symtable
 
@@ -51,29 +51,47 @@ def test_the_solutions_are_in_step_with_the_exercises(notebook):
     assert 2 <= len(tagged(cells(notebook), "answer")) <= 3
 
 
-@over_the_series
-def test_each_solution_passes_and_each_mistake_gets_a_hint(notebook, capsys):
+def worked_through(notebook, try_others=lambda answer, check, names: None):
     names, worked = {}, code(solutions(notebook))
     for cell, check in zip(worked, [*worked[1:], None]):
-        if tagged([cell], "answer"):
-            exec(cell.metadata["mistake"], names)
-            with pytest.raises(WrongAnswer, match=r"not yet\. .{15}"):
-                exec(check.source, names)
         exec(cell.source, names)
+        if tagged([cell], "answer"):
+            try_others(cell, check, names)
+            exec(cell.source, names)
+
+
+@over_the_series
+def test_each_solution_passes(notebook, capsys):
+    worked_through(notebook)
     passed = re.findall(r"Exercise (\d+)\.(\d): right", capsys.readouterr().out)
-    numbers = range(1, len(tagged(worked, "answer")) + 1)
+    numbers = range(1, len(tagged(solutions(notebook), "answer")) + 1)
     assert passed == [(notebook.name[:2].lstrip("0"), str(number)) for number in numbers]
 
 
+@pytest.mark.slow
 @over_the_series
-def test_an_unanswered_exercise_stops_nothing(notebook, capsys):
-    names, own = {}, code(cells(notebook))
-    for node in ast.parse("\n".join(cell.source for cell in own)).body:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            exec(ast.unparse(node), names)
-    for cell in tagged(own, "exercise", "answer"):
-        exec(cell.source, names)
-    said = capsys.readouterr().out.splitlines()
+def test_other_right_answers_pass_and_each_mistake_gets_its_own_hint(notebook, capsys):
+    def try_others(answer, check, names):
+        assert answer.metadata["also_right"] and answer.metadata["mistakes"]
+        for other in answer.metadata["also_right"]:
+            capsys.readouterr()
+            exec(other, names)
+            exec(check.source, names)
+            assert ": right." in capsys.readouterr().out
+        for mistake, words in answer.metadata["mistakes"].items():
+            exec(mistake, names)
+            with pytest.raises(WrongAnswer, match=r"not yet\. .{15}") as wrong:
+                exec(check.source, names)
+            assert words in str(wrong.value), mistake
+
+    worked_through(notebook, try_others)
+
+
+@over_the_series
+def test_an_unanswered_exercise_stops_nothing(notebook):
+    """By the saved outputs, which nbval holds to what the cells do."""
+    own = code(tagged(cells(notebook), "exercise", "answer"))
+    said = [output.get("text", "") for cell in own for output in cell.outputs]
     assert len(said) == len(tagged(own, "answer")) and all("not answered" in one for one in said)
 
 

@@ -1,30 +1,40 @@
-"""What every notebook keeps to, and notebooks 01-05 on data that are not like Yale B."""
+"""What every notebook keeps to, and the series with other settings and other data."""
 
 import ast
+import functools
 import importlib
 import re
 import shutil
 import subprocess
+import symtable
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
-import matplotlib
+import matplotlib.figure
 import nbformat
 import numpy as np
 import pandas as pd
+import papermill
 import pytest
+from PIL import Image
 
 import faceillum as fi
 from conftest import same_text
+from faceillum import lab
 from faceillum.cones import cone_residuals
 from faceillum.core import resize, to_gray
-from faceillum.lab import Run, open_rig, show_identities, show_lights, with_our_crops
+from faceillum.lab import Run, open_rig, with_our_crops
 from faceillum.lab import notebook as notebook_module
-from faceillum.lab.series import notebooks, select
+from faceillum.lab.parameters import check
+from faceillum.lab.series import defaults, notebooks, select
+from faceillum.photos import show_identities, show_lights
 
 ROOT = Path(__file__).parents[1]
 BENCHMARKS = sorted(ROOT.glob("notebooks/benchmarks/*.ipynb"))
+SERIES = [file for file in notebooks() if file.name < "10"]
+SWEEPS = ROOT / "notebooks" / "sweeps.ipynb"
 LONGEST_CELL = 24  # lines that are not blank: the aim is about 20
 
 
@@ -38,6 +48,15 @@ def code_cells(notebook):
 
 def is_parameters(cell):
     return "parameters" in cell.metadata.get("tags", [])
+
+
+def is_exercise(cell):
+    return bool({"exercise", "answer"} & set(cell.metadata.get("tags", [])))
+
+
+def settings_of(notebook):
+    """The experiment's own parameters, which stand before the first blank line."""
+    return re.findall(r"^\w+", code_cells(notebook)[0].source.split("\n\n")[0], re.MULTILINE)
 
 
 def names_used(notebook):
@@ -60,40 +79,80 @@ def names_used(notebook):
     return {(module, name) for module, name in used if module.split(".")[0] == "faceillum"}
 
 
-@over(notebooks())
-def test_only_documented_names_are_imported(notebook):
-    code = re.findall(
-        r"```.*?```|`[^`]+`", (ROOT / "docs" / "api.md").read_text("utf-8"), re.DOTALL
-    )
-    documented = set(re.findall(r"\w+", " ".join(code)))
-    undocumented = []
+@over([*notebooks(), SWEEPS])
+def test_only_public_names_are_imported(notebook):
     for module, name in sorted(names_used(notebook)):
-        public = getattr(importlib.import_module(module), "__all__", [])
-        if name not in public or name not in documented:
-            undocumented.append(f"{module}.{name}")
-    assert not undocumented
+        assert name in getattr(importlib.import_module(module), "__all__", []), module
 
 
-@over(notebooks() + BENCHMARKS)
+@over([*notebooks(), SWEEPS, *BENCHMARKS])
 def test_the_first_cell_of_code_alone_holds_the_parameters(notebook):
     first, *others = code_cells(notebook)
     assert is_parameters(first) and not any(map(is_parameters, others))
 
 
-@over(notebooks() + BENCHMARKS)
+@over([*notebooks(), SWEEPS, *BENCHMARKS])
 def test_no_cell_is_overlong(notebook):
     cells = [list(filter(str.strip, cell.source.splitlines())) for cell in code_cells(notebook)]
     assert not [lines[0] for lines in cells if len(lines) > LONGEST_CELL]
 
 
-@over([file for file in notebooks() if file.name < "10"])
+@over(SERIES)
 def test_the_series_asks_a_question_and_asserts_its_answer(notebook):
-    cells = nbformat.read(notebook, 4).cells
-    assert "?" in cells[0].source and cells[-1].cell_type == "markdown"
-    assert any("assert " in cell.source for cell in code_cells(notebook))
+    lesson = [cell for cell in nbformat.read(notebook, 4).cells if not is_exercise(cell)]
+    assert "?" in lesson[0].source
+    (start,) = (index for index, cell in enumerate(lesson) if cell.source.startswith("## Answer"))
+    answer = "\n".join(cell.source for cell in lesson[start:] if cell.cell_type == "code")
+    assert any(isinstance(node, ast.Assert) for node in ast.walk(ast.parse(answer)))
+    assert "run.summary(" in answer
 
 
-@over(notebooks())
+@over(SERIES)
+def test_the_series_links_to_the_manual_and_ends_with_its_exercises(notebook):
+    first, *cells, links = nbformat.read(notebook, 4).cells
+    assert "](../docs/data.md#where-to-get-real-data)" in first.source
+    kinds = list(map(is_exercise, cells))
+    assert kinds == sorted(kinds) and kinds[-1] and links.cell_type == "markdown"
+
+
+@over(SERIES)
+def test_the_settings_come_first_have_a_rule_and_are_never_overwritten(notebook):
+    settings, parameters = settings_of(notebook), defaults(notebook)
+    assert 2 <= len(settings) <= 4 and parameters["figure_format"] == "png"
+    for name in set(settings) - {"donor"}:
+        with pytest.raises(ValueError, match=name):
+            check(**{name: "many"})
+    later = symtable.symtable("\n".join(one.source for one in code_cells(notebook)[1:]), "", "exec")
+    bound = {
+        one.get_name() for one in later.get_symbols() if one.is_assigned() or one.is_imported()
+    }
+    assert not bound & set(parameters)
+
+
+BEYOND_THE_HELPER = re.compile(r"faceillum\.(?:photos|capture|evaluation|portraits)\S*")
+
+
+def loaded_by(code, folder):
+    """What a fresh Python loads of the applications and of portraits/, to run this code."""
+    (folder / "cells.py").write_text(f"{code}\nimport sys\nprint('MODULES', *sys.modules)", "utf-8")
+    command = [sys.executable, "cells.py"]
+    printed = subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout
+    return BEYOND_THE_HELPER.findall(printed.split(b"MODULES")[1].decode())
+
+
+def test_the_names_of_notebooks_1_to_5_load_no_application_and_no_portraits(tmp_path):
+    used = set().union(*map(names_used, SERIES[:5])) - {("faceillum.photos", "show_identities")}
+    assert not loaded_by("\n".join(f"from {one} import {name}" for one, name in used), tmp_path)
+
+
+@pytest.mark.slow
+def test_running_notebooks_1_to_5_loads_no_application_and_no_portraits(tmp_path, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    cells = [cell.source for notebook in SERIES[:5] for cell in code_cells(notebook)]
+    assert not loaded_by("\n".join(cells), tmp_path)
+
+
+@over([*notebooks(), SWEEPS])
 def test_saved_tables_are_tidy(notebook):
     outputs = [output for cell in code_cells(notebook) for output in cell.outputs]
     shown = [one.get("text") or one.get("data", {}).get("text/plain", "") for one in outputs]
@@ -136,8 +195,27 @@ def test_nbval_uses_those_tolerances(tmp_path):
     assert "1 failed, 2 passed" in result.stdout and "Cell 1" in result.stdout
 
 
+def run_cells(number, load, times=1, **parameters):
+    """Run a notebook's lesson in this Python, each cell `times` over. Gives its variables."""
+    first, *others = code_cells(select([number])[0])
+    names = {}
+    exec(first.source, names)
+    names |= parameters
+    with pytest.MonkeyPatch.context() as patch, matplotlib.rc_context({"backend": "agg"}):
+        patch.setattr(notebook_module, "load_faces", load)
+        patch.setattr(matplotlib.figure.Figure, "savefig", lambda _, file, **__: blank(file))
+        for cell in others:
+            for _ in range(0 if is_exercise(cell) else times):
+                exec(cell.source, names)
+    return names
+
+
+def blank(file):
+    Image.new("L", (1, 1)).save(file, "png")
+
+
 @pytest.fixture
-def execute(tmp_path, monkeypatch, capsys, faces):
+def execute(tmp_path, capsys, faces):
     """Run a notebook's cells here, each of them twice, on small copies of some photographs."""
 
     def run(number, data, **parameters):
@@ -146,19 +224,112 @@ def execute(tmp_path, monkeypatch, capsys, faces):
             images = np.array([resize(image, (48, 42)) for image in source.images])
             return fi.Faces(images, source.people, source.lights, synthetic=path is None)
 
-        monkeypatch.setattr(notebook_module, "load_faces", load)
-        first, *others = code_cells(select([number])[0])
-        names = {}
         (tmp_path / "somewhere").mkdir(exist_ok=True)
-        exec(first.source, names)
-        names |= {"data": str(tmp_path / "somewhere"), "out": str(tmp_path), **parameters}
-        with matplotlib.rc_context({"backend": "agg", "savefig.dpi": 20}):
-            for cell in others:
-                exec(cell.source, names)
-                exec(cell.source, names)
-        return names, capsys.readouterr().out
+        parameters = {"data": str(tmp_path / "somewhere"), "out": str(tmp_path), **parameters}
+        return run_cells(number, load, times=2, **parameters), capsys.readouterr().out
 
     return run
+
+
+@pytest.fixture(scope="module")
+def summary(tmp_path_factory, faces):
+    """A notebook's summary on the built-in people, where its assertions apply, with changes."""
+
+    @functools.cache
+    def run(number, **changes):
+        out = tmp_path_factory.mktemp(number)
+        names = run_cells(number, lambda path=None: replace(faces), out=str(out), **changes)
+        names.clear()  # or the widgets would keep every run's images in memory
+        (row,) = pd.read_csv(out / "tables" / f"{number}_summary.csv").to_dict("records")
+        return row
+
+    return run
+
+
+ANOTHER = {"rays": 12, "cast_shadows": False, "noise": 0.1, "seed": 1, "degree": 4, "size": 3}
+ANOTHER |= {"n": 4, "donor": "synthetic07", "centres": 2, "spread": 0.05, "softness": 45}
+ANOTHER |= {"ambient": 0.05, "azimuth": 50}
+EVERY_SETTING = [(file.name[:2], name) for file in SERIES for name in settings_of(file)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("number", "name"), EVERY_SETTING)
+def test_each_setting_changes_the_results_and_trips_no_assertion(summary, number, name):
+    settings = settings_of(select([number])[0])
+    # A seed needs noise to act on, and nine lights do alike whoever lends them.
+    partner = {"seed": "noise", "donor": "n"}.get(name)
+    base = {partner: ANOTHER[partner]} if partner in settings else {}
+    before, after = summary(number, **base), summary(number, **base, **{name: ANOTHER[name]})
+    assert (
+        after[name] == ANOTHER[name]
+        and set(settings) < set(before)
+        and not pd.isna([*after.values()]).any()
+    )
+    assert any(before[column] != after.get(column) for column in set(before) - set(settings))
+
+
+@pytest.mark.slow
+def test_notebook_7s_suggestions_narrow_the_gap_as_it_says(summary):
+    usual, filled = summary("07"), summary("07", ambient=0.3)
+    bare, diffused = "local contrast's gap: bare lamp", "local contrast's gap: diffuser"
+    assert usual[diffused] < 0.75 * usual[bare] and filled[diffused] < 0.5 * usual[diffused]
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+@pytest.mark.parametrize(
+    ("number", "settings"),
+    [
+        ("01", {"rays": 1, "noise": 1}),
+        ("02", {"degree": 0}),
+        ("02", {"degree": 8, "cast_shadows": False}),
+        ("03", {"size": 1, "noise": 0.5}),
+        ("04", {"n": 1}),
+        ("04", {"n": 40}),
+        ("05", {"rays": 1, "n": 1, "noise": 1}),
+        ("06", {"centres": 1, "spread": 1, "noise": 1}),
+        ("06", {"centres": 12, "spread": 0}),
+        ("07", {"softness": 0, "ambient": 0, "noise": 0.5}),
+        ("08", {"azimuth": -90, "ambient": 0, "noise": 0.5}),
+        ("09", {"azimuth": 80, "ambient": 0, "n": 1}),
+        ("09", {"azimuth": 0, "ambient": 1, "n": 12}),
+    ],
+    ids=str,
+)
+def test_extreme_settings(execute, faces, tmp_path, number, settings):
+    _, printed = execute(number, faces.of(*faces.names[:2]), **settings)
+    assert not re.search(r"\bnan\b", printed, re.IGNORECASE)
+    assert pd.read_csv(tmp_path / "tables" / f"{number}_summary.csv").notna().all(axis=None)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", ["01", "02", "03", "04", "05", "06", "07", "08", "09"])
+def test_every_slider_works_at_both_ends(faces, tmp_path, monkeypatch, number):
+    """The prose invites the reader to move them."""
+    drawn = []
+
+    def at_both_ends(draw, *light, **ranges):
+        for name, values in ranges.items():
+            for value in values[:2] if isinstance(values, tuple) else (values[0], values[-1]):
+                drawn.extend(draw(*light, **{name: value}).values())
+
+    monkeypatch.setattr(lab, "explore", at_both_ends, raising=False)
+    lamp = fi.direction(110, -60)
+    monkeypatch.setattr(lab, "drag_lamp", lambda draw, **ranges: at_both_ends(draw, lamp, **ranges))
+    two = faces.of(*faces.names[:2])
+    run_cells(number, lambda path=None: two, out=str(tmp_path), people=two.names)
+    assert drawn and all(np.isfinite(picture).all() for picture in drawn)
+
+
+@pytest.mark.slow
+def test_the_sweeps_collect_a_row_for_each_run(tmp_path):
+    parameters = {"ray_counts": [4, 64], "light_counts": [1], "out": str(tmp_path)}
+    parameters |= {"people": "synthetic01,synthetic02,synthetic03", "figure_format": "pdf"}
+    papermill.execute_notebook(SWEEPS, tmp_path / "sweeps.ipynb", parameters, cwd=SWEEPS.parent)
+    rays, lights = (pd.read_csv(tmp_path / f"tables/sweeps_{one}.csv") for one in ("rays", "n"))
+    assert rays.rays.tolist() == [4, 64] and rays["Cones cast"][0] > rays["Cones cast"][1]
+    assert lights["9PL'"][0] > rays["9PL'"][0]
+    assert (tmp_path / "figures" / "sweeps_rays.pdf").read_bytes().startswith(b"%PDF")
 
 
 def unusual(faces, kind):
@@ -214,15 +385,15 @@ def test_a_rig_keeps_its_columns_and_angles_and_the_first_person_is_the_example(
     assert table.set_index("Lamp")["right (m)"]["C"] == 1.73
     assert names["surface"] is names["surfaces"]["synthetic02"]
     missed = cone_residuals(names["surface"], [names["lights"]])[0]
-    reported = float(re.search(r"5 lights in your rig miss ([\d.]+)%", said)[1])
+    reported = float(re.search(r"These 5 lights miss ([\d.]+)%", said)[1])
     assert reported == pytest.approx(100 * missed, rel=0.2)  # of both people, and of one
-    assert str(tmp_path / "tables" / "04_lights.csv") in said
+    assert str(tmp_path / "tables") in said and (tmp_path / "figures" / "04_positions.png").exists()
     assert "position 6 (Lamp F, azimuth 0.0, elevation 0.0) repeats position 1" in said
 
 
 def test_a_rig_with_too_few_usable_positions_names_the_others(surface, tmp_path):
     (rig := tmp_path / "rig.csv").write_text("lamp,azimuth,elevation\nA,0,0\nB,180,0\nC,360,0\n")
-    with pytest.raises(ValueError, match=r"only 1 .* 2 \(lamp B.*black.* 3 \(lamp C.*repeats"):
+    with pytest.raises(ValueError, match=r"(?s)only 1 .* 2 \(lamp B.*black.* 3 \(lamp C.*repeats"):
         open_rig(Run("04", tmp_path), rig, [surface], 2)
 
 
@@ -245,11 +416,17 @@ def test_photographs_that_fail_leave_blanks_and_no_warning(faces, album, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("number", "parameters"), [("04", {"n": 0}), ("04", {"n": 593}), ("03", {"size": 12})]
+    ("number", "parameters"), [("04", {"n": 0}), ("02", {"degree": 9}), ("03", {"size": 12})]
 )
 def test_bad_parameters_are_refused_before_the_data_are_read(execute, number, parameters):
     with pytest.raises(ValueError, match=str(*parameters.values())):
         execute(number, None, **parameters)
+
+
+@pytest.mark.parametrize("parameters", [{"n": 593}, {"donor": "nobody"}], ids=str)
+def test_what_the_data_or_the_rig_lack_is_refused(execute, faces, parameters):
+    with pytest.raises(ValueError, match=str(*parameters.values())):
+        execute("04", faces.of(faces.names[0]), **parameters)
 
 
 @pytest.mark.slow

@@ -1,8 +1,12 @@
 from .exercises import checking as checking
 from .notebook import Run as Run
 from .overlays import with_heads as with_heads
+from .own_data import choose_donor as choose_donor
+from .own_data import for_table1 as for_table1
 from .own_data import level_heads as level_heads
 from .own_data import open_rig as open_rig
+from .own_data import ten_crops as ten_crops
+from .own_data import with_noise as with_noise
 from .own_data import with_our_crops as with_our_crops
 from .parameters import as_lamps as as_lamps
 from .parameters import as_path as as_path

@@ -35,9 +35,9 @@ _WHOLE_NUMBERS = {
     "n": (1, math.inf),
     "size": (1, math.inf),
     "processes": (0, math.inf),
-    "rays": (1, math.inf),
-    "centres": (1, math.inf),
-    "degree": (0, math.inf),
+    "rays": (1, 5000),
+    "centres": (1, 32),
+    "degree": (0, 8),
     "seed": (0, math.inf),
 }
 _NUMBERS = {
@@ -45,6 +45,9 @@ _NUMBERS = {
     "strength": (0, 1),
     "ambient": (0, math.inf),
     "noise": (0, 1),
+    "spread": (0, 1),
+    "softness": (0, 90),
+    "azimuth": (-90, 90),
     "false_matches": (0, 1),
     "max_false_rejections": (0, 1),
 }

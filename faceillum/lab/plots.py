@@ -1,7 +1,7 @@
 """The notebooks' shared figures and their style."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import matplotlib
 import numpy as np
@@ -15,7 +15,8 @@ if TYPE_CHECKING:  # pyplot and its axes are slow to load, and a batch draws not
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000"]
 
-_GAP, _LINE = 0.06, 0.17  # inches: between pictures, and for a line of text
+_NARROWEST = 5  # inches: a smaller figure would be enlarged in print, and its text with it
+_LINE = 0.17  # inches, for a line of text
 _TALLEST = 1.6  # a picture's height over its width; taller ones are drawn narrower
 _PIXELS_PER_INCH = 300  # larger photographs are shrunk first, which spares Matplotlib's memory
 
@@ -74,11 +75,11 @@ def gallery(
     signed: bool = False,
     scale: Literal["each", "row", "all", "none"] = "each",
 ) -> list[list["Axes"]]:
-    """Labelled rows of grey or colour images of any shapes, each `size` inches wide.
+    """Labelled rows of grey or colour images of any shapes, each about `size` inches wide.
 
-    None leaves a place empty. `titles` run left to right and on into later rows, or are given by
-    row label. `scale` says which grey images share one white; with "none" it is 1. The result is
-    each row's axes, in the images' own pixels, to draw on.
+    A few are drawn larger. None leaves a place empty. `titles` run left to right and on into later
+    rows, or are given by row label. `scale` says which grey images share one white; with "none" it
+    is 1. The result is each row's axes, in the images' own pixels, to draw on.
     """
     import matplotlib.pyplot as plt
 
@@ -87,50 +88,37 @@ def gallery(
         raise ValueError("a gallery needs at least one image")
     if not isinstance(titles, Mapping):
         titles = {label: titles[row * columns :][:columns] for row, label in enumerate(rows)}
-    pictures = {label: [one for one in row if one is not None] for label, row in rows.items()}
-    whites = _whites(pictures, scale)
-    heights = {label: size * _aspect(images) for label, images in pictures.items()}
-    headings = {label: _GAP + _LINE * _lines(titles.get(label, ())) for label in rows}
-    margin = _GAP + _LINE * _lines(list(rows))
-    width = margin + columns * (size + _GAP)
-    height = sum(heights.values()) + sum(headings.values())
-
-    figure = plt.figure(figsize=(width, height), layout="none")
-    figure.add_subplot().set_axis_off()  # saving turns the style's layout on, which needs a grid
-    grid, bottom = [], height
-    for label, images in rows.items():
-        bottom -= headings[label] + heights[label]
-        middle = (bottom + heights[label] / 2) / height
-        figure.text((margin - _GAP) / width, middle, label, rotation=90, ha="right", va="center")
-        panels = []
-        for column, image in enumerate(images):
-            left = margin + column * (size + _GAP)
-            box = (left / width, bottom / height, size / width, heights[label] / height)
-            panels.append(figure.add_axes(box))
-            panels[-1].set_axis_off()
+    size = max(size, _NARROWEST / columns)
+    heights = [size * _aspect(images) for images in rows.values()]
+    headings = _LINE * sum(map(_lines, titles.values()))
+    figure = plt.figure(figsize=(columns * size + _LINE, sum(heights) + headings))
+    figure.set_layout_engine("compressed", w_pad=0.03, h_pad=0.03, wspace=0, hspace=0)
+    grid = figure.subplots(len(rows), columns, squeeze=False, height_ratios=heights)
+    plt.setp(figure.axes, xticks=[], yticks=[], frame_on=False)
+    for panels, (label, images), white in zip(grid, rows.items(), _whites(rows, scale)):
+        panels[0].set_ylabel(label)
+        for axes, image in zip(panels, images):
             if image is not None:
-                _draw(panels[-1], np.asarray(image), size, signed, whites[label])
+                _draw(axes, np.asarray(image), size, signed, white)
         for axes, title in zip(panels, titles.get(label, ())):
             axes.set_title(title, fontsize=9, pad=3)
-        grid.append(panels)
-    return grid
+    return [list(panels[: len(images)]) for panels, images in zip(grid, rows.values())]
 
 
-def _whites(pictures: dict[str, list[np.ndarray]], scale: str) -> Mapping[str, float | None]:
+def _whites(rows: Mapping[str, Row], scale: str) -> Sequence[float | None]:
     """Each row's white, or None where each image finds its own."""
     if scale in ("each", "none"):
-        return dict.fromkeys(pictures, None if scale == "each" else 1.0)
+        return [None if scale == "each" else 1.0] * len(rows)
     if scale not in ("row", "all"):
         raise ValueError(f"scale must be 'each', 'row', 'all' or 'none', not {scale!r}")
-    by_row = {}
-    for label, images in pictures.items():
-        by_row[label] = max((_highlights(one) for one in images if np.ndim(one) == 2), default=0)
-    return by_row if scale == "row" else dict.fromkeys(pictures, max(by_row.values()))
+    greys = [[one for one in images if np.ndim(one) == 2] for images in rows.values()]
+    by_row = [max(map(_highlights, images), default=0) for images in greys]
+    return by_row if scale == "row" else [max(by_row)] * len(rows)
 
 
-def _aspect(images: list[np.ndarray]) -> float:
+def _aspect(images: Row) -> float:
     """Height over width of the row that holds these images."""
-    aspects = [len(one) / len(one[0]) for one in images] or [1]
+    aspects = [len(one) / len(one[0]) for one in images if one is not None] or [1]
     return min(float(np.median(aspects)), _TALLEST)
 
 
@@ -148,27 +136,35 @@ def _draw(axes: "Axes", image: np.ndarray, size: float, signed: bool, white: flo
     axes.set_autoscale_on(False)  # what is drawn over the picture must not move it
 
 
-def light_maps(sets: Mapping[str, np.ndarray]) -> None:
+def light_maps(sets: Mapping[str, np.ndarray], numbered: bool = False) -> None:
     """Polar plots of lights as the camera sees them (Ho, Lee and Kriegman's Fig. 4), on one scale.
 
     A light that is listed several times is drawn larger. The shaded ring lies behind the face.
+    Lights are `numbered` from 1, in their order.
     """
     import matplotlib.pyplot as plt
 
     farthest = max(to_polar(lights)[0].max() for lights in sets.values())
     rim = max(90, 30 * np.ceil((farthest - 0.5) / 30))
-    rings = np.arange(30, rim + 1, 30)
-    figure, panels = plt.subplots(
-        1, len(sets), figsize=(3.2 * len(sets), 3.5), subplot_kw={"polar": True}, squeeze=False
-    )
-    for axes, (title, lights) in zip(panels[0], sets.items()):
+    rings, side = np.arange(30, rim + 1, 30), max(3.2, _NARROWEST / len(sets))
+    figure = plt.figure(figsize=(side * len(sets), side + 2 * _LINE))
+    for column, (title, lights) in enumerate(sets.items(), 1):
+        axes: Any = figure.add_subplot(1, len(sets), column, polar=True)
         distinct, repeats = np.unique(np.round(lights, 6), axis=0, return_counts=True)
-        off_axis, around = to_polar(distinct)
         axes.fill_between(np.linspace(0, 2 * np.pi, 100), 90, rim, color="0.92", linewidth=0)
-        axes.scatter(np.radians(around), off_axis, 40 * repeats**0.7, clip_on=False, zorder=3)
+        sizes = 170 if numbered else 40 * repeats**0.7
+        axes.scatter(*on_a_map(distinct), sizes, clip_on=False, zorder=3)
+        for number, place in enumerate(zip(*on_a_map(lights)) if numbered else (), 1):
+            axes.text(*place, number, color="w", size=8, ha="center", va="center_baseline")
         axes.set(title=title, ylim=(0, rim))
-        axes.set_rgrids(rings, [f"{ring:.0f}°" for ring in rings], angle=97, fontsize=8)
+        axes.set_rgrids(rings, [f"{ring:.0f}°" for ring in rings], angle=158, fontsize=8)
         axes.set_thetagrids([0, 90, 180, 270], ["right", "up", "left", "down"])
         axes.tick_params(axis="x", pad=9)
     behind = "; shaded: behind the face" if rim > 90 else ""
     figure.supxlabel(f"Radius: angle from the camera axis (degrees){behind}", fontsize=10)
+
+
+def on_a_map(lights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where `light_maps` draws these lights, in its axes' coordinates."""
+    off_axis, around = to_polar(lights)
+    return np.radians(around), off_axis

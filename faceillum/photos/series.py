@@ -1,7 +1,7 @@
 """What notebooks 05 to 08 do with a user's own files, kept out of the cells that teach.
 
-Each `show_` call ends a notebook, and does nothing unless it was given photographs, or a data set
-for which the built-in people had to stand in.
+Each `show_` call does nothing unless it was given photographs, or a data set for which the built-in
+people had to stand in.
 """
 
 from pathlib import Path

@@ -44,3 +44,15 @@ def test_titles_run_on_or_go_by_row():
 def test_polar_plots_share_one_scale():
     light_maps({"near": from_polar([10], 0), "behind": from_polar([0, 125], 0)})
     assert [axes.get_ylim() for axes in plt.gcf().axes] == [(0, 150)] * 2
+
+
+def test_numbered_lights_are_marked_in_their_order():
+    light_maps({"chosen": from_polar([60, 10], [90, 0])}, numbered=True)
+    marks = {text.get_text(): text.get_position() for text in plt.gca().texts}
+    np.testing.assert_allclose([marks["1"], marks["2"]], [(np.pi / 2, 60), (0, 10)], atol=1e-6)
+
+
+def test_no_figure_is_too_narrow_to_print():
+    gallery({"": [RAMP]})
+    light_maps({"one": from_polar([10], 0)})
+    assert min(plt.figure(number).get_figwidth() for number in plt.get_fignums()) >= 5
