@@ -12,11 +12,11 @@ from .cutting import cut_bytes, in_photo, person_mask
 from .decomposition import Decomposition
 from .head_maps import CM, SIDE, SIZE
 from .neighbours import lead_of, others_in
-from .outline import Outline, outline_of
+from .outline import Array, Outline, outline_of
 from .tones import to_light
 
 REACH = (54, 40)  # centimetres from the head's middle, between which a change of light sets in
-_CONTINUED = 2  # centimetres beyond its frame, for which the head's matte is simply continued
+_NARROW = 6  # centimetres of photograph around the head's frame, which need no network
 
 
 def head_outline(photo: np.ndarray, parts: Decomposition) -> Outline:
@@ -29,8 +29,7 @@ def person_outline(
     photo: np.ndarray, parts: Decomposition, face: Frame | None = None, others: Sequence[Frame] = ()
 ) -> Outline:
     """Down to about the waist. It leaves out the people whose faces are `others`."""
-    frame, matte = _rough_person(photo, parts)
-    picture = cut_bytes(photo, frame, len(matte), None)
+    frame, picture, matte = _rough_person(photo, parts)
     if face and others:
         matte *= ~others_in(picture, matte > 0.02, lead_of(frame, face, others))
     pieces, reach = cv2.connectedComponents(np.uint8(matte > 0.02))[1], SIZE // 6
@@ -40,17 +39,20 @@ def person_outline(
     return outline_of(photo, frame, to_light(picture), matte, np.outer(fade, fade))
 
 
-def _rough_person(photo: np.ndarray, parts: Decomposition) -> tuple[Frame, np.ndarray]:
-    """A wider frame and a matte over it: the head's own, and MediaPipe's around it."""
+def _rough_person(photo: Array, parts: Decomposition) -> tuple[Frame, Array, Array]:
+    """A wider frame, its picture, and a matte: the head's own, continued outward."""
     corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]]) * photo.shape[1::-1]
-    farthest = abs(apply(parts.frame.matrix(SIDE), corners) - SIDE / 2).max() + 1
+    farthest = abs(apply(parts.frame.matrix(SIDE), corners) - SIDE / 2).max() + 1.5
     margin = round(CM * np.clip(farthest - SIDE / 2, 0, REACH[0] - SIDE / 2))
-    head = resize(parts.matte, (SIZE, SIZE))[2:-2, 2:-2]  # the network is unsure at the very edge
-    matte = np.pad(head, margin + 2, "edge")
-    frame = parts.frame._replace(side=parts.frame.side * len(matte) / SIZE)
-    from_middle = abs(np.arange(len(matte)) - len(matte) / 2) / CM
-    far = np.maximum.outer(from_middle, from_middle) > SIDE / 2 + _CONTINUED
-    if (matte * in_photo(photo.shape, frame, len(matte)))[far].sum() > 1:
-        body = ramp(person_mask(photo, frame, len(matte)), 0.3, 0.7)
-        matte = body + np.pad(resize(parts.reach, (SIZE, SIZE)), margin) * (matte - body)
-    return frame, matte
+    size = SIZE + 2 * margin
+    frame = parts.frame._replace(side=parts.frame.side * size / SIZE)
+    picture = cut_bytes(photo, frame, size, None)
+    head, own = (np.pad(resize(one, (SIZE, SIZE)), margin) for one in (parts.matte, parts.reach))
+    if margin > _NARROW * CM:
+        middle = (size - 1) / 2
+        body = ramp(person_mask(picture, Frame(middle, middle, size), size), 0.3, 0.7)
+    else:  # quicker, and as good so near: flood outward, up to the picture's edges
+        known = (own > 0.1) & (in_photo(photo.shape, frame, size) == 1)
+        body = cv2.watershed(picture, np.int32(known * (1 + (head > 0.5)))) == 2
+        body = cv2.dilate(np.float32(body), np.ones((2, 2)))
+    return frame, picture, body + own * (head - body)

@@ -27,6 +27,7 @@ _LOW, _HIGH = np.float32([0.3, 0.7])  # of that matte: the edge, where colours c
 _NOISE = np.float32(0.015)  # of the wall's light
 _SHADED = np.float32(0.3)  # of the way to the wall's colour: a rim or an ear may be so by itself
 _THIN = np.float32(0.25)  # from this share on, what is unusual in a pixel is all the person's
+_SAME = 0.1  # of a pixel of the usual colours: a large photograph need not look them up more often
 _ZERO, _TINY, _BLACK, _ONE = np.float32([0, 1e-9, BLACK, 1])
 
 Array = np.ndarray
@@ -89,12 +90,16 @@ def unmix(light: Array, outline: Outline, box: Box) -> tuple[Array, Array]:
 def _unmix(shares: Array, light: Array, matte: Array, usual: Array, onto: Array) -> None:
     here, last = np.empty(8, np.float32), light.shape[2] - 1
     person, wall = here[:4], here[4:]
+    step = _SAME / np.hypot(onto[0, 0], onto[1, 0])
     for y in range(len(matte)):
+        again = 0.0
         for x in range(matte.shape[1]):
             rough = matte[y, x]
             if rough == 0 or rough > 0.999:
                 continue
-            _sample(usual, onto, np.float32(x), np.float32(y), here)
+            if x >= again:
+                _sample(usual, onto, np.float32(x), np.float32(y), here)
+                again = x + step
             along, contrast, noise = _ZERO, _ZERO, _BLACK**2
             for k in range(3):
                 along += (light[y, x, min(k, last)] - wall[k]) * (person[k] - wall[k])
