@@ -312,3 +312,10 @@ def test_the_compiled_tone_curve_is_srgb_below_its_shoulder():
     values = np.linspace(0, 0.7, 999, dtype=np.float32)[None]
     assert np.allclose(to_light(values), to_linear(values), rtol=1e-4)
     assert np.allclose(to_tones(to_linear(values)), values, atol=2e-5)
+
+
+@pytest.mark.slow
+def test_real_faces_keep_their_exposure(benchmark_tables):
+    stops = benchmark_tables("exposure")("stops")
+    assert stops.faces.min() > 85 and stops["within 0.3 (%)"].min() > 92
+    assert stops.tenth.min() > -0.25 and stops.ninetieth.max() < 0.15

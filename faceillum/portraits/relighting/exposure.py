@@ -6,9 +6,11 @@ A lamp at 70 degrees meets most of a face at a slant, and must be stronger than 
 import numpy as np
 
 from ...shading.lighting import LUMA, Lamps, Lighting, highlights
+from ...shading.rendering import render
+from ...shading.surfaces import Surface
 from .decomposition import Decomposition
 from .head_maps import CM, DOWN, FINE, SIZE
-from .shading import ROOM, sheen_of, upright_lamps
+from .shading import DEEPER, ROOM, sheen_of, upright_lamps
 
 LIT = 0.88  # the share of a face that is darker than its lit side
 MOST = 4  # times its strength, for a light that hardly reaches the face
@@ -29,9 +31,9 @@ def exposed(parts: Decomposition, lighting: Lighting) -> Lighting:
     toward, each_lamp = upright_lamps(figure, lighting), isinstance(lighting, Lamps)
     if each_lamp:  # one behind the head gives a rim, and is not meant to light the face
         toward[:, 2] = abs(toward[:, 2])
-    normals = figure.surface.normals[some][skin].T
-    images = np.maximum(np.float32(toward) @ normals, 0)
-    images += sheen_of(figure) @ LUMA * highlights(normals, toward, images) + ROOM
+    normals, height = figure.surface.normals[some], DEEPER / _STEP * figure.surface.height[some]
+    images = render(Surface(np.ones_like(height), normals, height), toward)[:, skin]
+    images += sheen_of(figure) @ LUMA * highlights(normals[skin].T, toward, images) + ROOM
     fill = lighting.fill @ LUMA
     if each_lamp:
         ambient = fill / lighting.colours.max()
