@@ -39,9 +39,8 @@ def paint(
     gain = resize(shading, parts.shading.shape) / parts.shading
     if strength != 1:
         gain **= np.float32(strength)
-    multiply(
-        image, gain, parts.frame, strips(head_outline(image.copy(), parts)) if on is None else on
-    )
+    on = strips(head_outline(image.copy(), parts)) if on is None else on
+    multiply(image, gain, parts.frame, on)
 
 
 def multiply(image: Array, gain: Array, frame: Frame, on: Iterable[Strip]) -> None:
@@ -51,7 +50,7 @@ def multiply(image: Array, gain: Array, frame: Frame, on: Iterable[Strip]) -> No
     """
     changes, rows = (gain if image.ndim == 3 else gain @ LUMA) - 1, image.reshape(len(image), -1)
     white, rounding = white_of(image), 0.5 * (image.dtype.kind == "u")
-    settings = np.float32([white, rounding, ROLL_OFF * WHITE, GRAIN * WHITE])
+    settings = np.array([white, rounding, ROLL_OFF * WHITE, GRAIN * WHITE], np.float32)
     for box, shares, smooth in on:
         change = laid_on(changes, frame, box, cv2.BORDER_REPLICATE).reshape(shares.shape)
         change *= shares
@@ -71,7 +70,9 @@ def strips(outline: Outline) -> Iterator[Strip]:
 def _boxes(outline: Outline) -> Iterator[Box]:
     """Boxes of the photograph that cover the person, and little else."""
     frame, size, (rows, columns) = outline.frame, len(outline.rough), outline.photo.shape[:2]
-    edges = cv2.findContours(np.uint8(outline.rough > 0), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    edges = cv2.findContours(
+        (outline.rough > 0).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE
+    )
     points = np.vstack([np.empty((0, 1, 2)), *edges[0]])[:, 0]
     x, y = apply(cv2.invertAffineTransform(frame.matrix(size)), points).T
     margin = 2 * frame.side / size + 2

@@ -44,13 +44,13 @@ def layers_of(
     photo: np.ndarray, parts: Decomposition, shape: np.ndarray, placement: Placement
 ) -> Layers:
     """Shape is the fitted mesh's on the skin, and elsewhere that of the matte, inflated."""
-
-    whole = (0, 0, *photo.shape[1::-1])
+    whole = (0, 0, photo.shape[1], len(photo))
 
     def spread_out(image: np.ndarray) -> np.ndarray:
         return laid_on(image, parts.frame, whole)
 
-    face = Frame(*placement.to_pixels(_NOSE)[:2], FACE * placement.scale)
+    x, y, _ = placement.to_pixels(_NOSE)
+    face = Frame(x, y, FACE * placement.scale)
     outline = person_outline(photo, parts, face, neighbours(photo, parts.frame, face))
     colours = photo if photo.ndim == 3 else np.dstack([photo] * 3)
     matte, shares = unmix(to_light(colours), outline, whole)

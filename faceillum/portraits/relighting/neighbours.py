@@ -19,7 +19,7 @@ FACE, _RIM = 25, 0.35  # a face's frame: its side in centimetres, and the head's
 _BELOW = 0.6  # of a distance downward counts, since a body is below its face
 _SEARCHED = 1.35  # of the head's frame, so that a face at its edge is seen whole
 _APART = 0.4  # of a face's frame: a nearer candidate is the face itself
-_NOBODY = np.uint8([0, 255, 0])  # a colour for the wall that nobody's share flows across
+_NOBODY = np.array([0, 255, 0], np.uint8)  # for the wall, so that no flood crosses it
 _SURE = 0.5  # the detector's logit; a hand or a knot of hair scores less
 
 
@@ -42,7 +42,7 @@ def shared(outline: Outline, face: Frame, others: list[Frame]) -> Outline:
 def others_in(picture: np.ndarray, people: np.ndarray, lead: np.ndarray) -> np.ndarray:
     """The mask of the neighbours in an 8-bit picture, parted from the person along its edges."""
     lead = resize(lead, picture.shape)
-    seeds = np.int32(people * ((lead > _DISPUTED) + 2 * (lead < -_DISPUTED)))
+    seeds = (people * ((lead > _DISPUTED) + 2 * (lead < -_DISPUTED))).astype(np.int32)
     walled = np.where(people[..., None], picture, _NOBODY)
     return cv2.dilate(np.uint8(cv2.watershed(walled, seeds) == 2), None) > 0
 

@@ -23,12 +23,12 @@ from .tones import BLACK
 DOUBT = 0.3  # centimetres by which a rough outline is usually wrong
 _SURE = 0.02  # a blurred matte within this of 0 or 1 is plainly wall or person
 _AROUND = 0.4  # centimetres over which the usual colours are taken
-_LOW, _HIGH = np.float32([0.3, 0.7])  # of that matte: the edge, where colours cannot place it
+_LOW, _HIGH = map(np.float32, (0.3, 0.7))  # of that matte: the edge, where colours cannot place it
 _NOISE = np.float32(0.015)  # of the wall's light
 _SHADED = np.float32(0.3)  # of the way to the wall's colour: a rim or an ear may be so by itself
 _THIN = np.float32(0.25)  # from this share on, what is unusual in a pixel is all the person's
 _SAME = 0.1  # of a pixel of the usual colours: a large photograph need not look them up more often
-_ZERO, _TINY, _BLACK, _ONE = np.float32([0, 1e-9, BLACK, 1])
+_ZERO, _TINY, _BLACK, _ONE = map(np.float32, (0, 1e-9, BLACK, 1))
 
 Array = np.ndarray
 Box = tuple[int, int, int, int]  # left, top, width and height
@@ -80,7 +80,7 @@ def unmix(light: Array, outline: Outline, box: Box) -> tuple[Array, Array]:
     """The matte in a box, and the share of each value of the `light` there that a change takes."""
     _, frame, rough, reach, usual = outline
     matte, onto = laid_on(rough, frame, box), _onto(usual, frame, box).astype(np.float32)
-    shares = cv2.copyTo(laid_on(reach, frame, box), np.uint8(matte > 0))
+    shares = laid_on(reach, frame, box) * (matte > 0)
     shares = three_channels(shares) if light.ndim == 3 else shares
     _unmix(*np.atleast_3d(shares, light), matte, usual, onto)
     return matte, shares
