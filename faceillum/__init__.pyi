@@ -14,7 +14,7 @@ from .brunelli.compensation import BrunelliCompensator as BrunelliCompensator
 from .brunelli.hyperbf import HyperBFLight as HyperBFLight
 from .capture.calibration import lights_from_sphere as lights_from_sphere
 from .capture.face_lights import lights_from_face as lights_from_face
-from .capture.files import Capture as Capture
+from .capture.reading import Capture as Capture
 from .capture.reading import read_capture as read_capture
 from .cones.choosing import choose_lights as choose_lights
 from .core.directions import angles as angles

@@ -1,3 +1,3 @@
 from .inspection import Inspection as Inspection
-from .inspection import open_capture as open_capture
-from .inspection import write_capture as write_capture
+from .opening import open_capture as open_capture
+from .writing import write_capture as write_capture

@@ -1,20 +1,17 @@
 """Which file of a capture's folder is what. See docs/capture.md."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..data.folders import is_hidden, is_photograph
-from .light_tables import DILIGENT
 
-_ROOM_WORDS = ("ambient", "room", "unlit")
 _BALL_WORDS = ("chrome", "mirror")
 _ONLY_A_BALL = {*_BALL_WORDS, "ball", "sphere"}  # a name that needs no mask to show what it is
-_TABLES = ("lights.csv", "lights.tsv", DILIGENT)
+_TABLES = ("lights.csv", "lights.tsv", "light_directions.txt")
 
 
-@dataclass(eq=False)
-class Layout:
+class Layout(NamedTuple):
     """The files of one folder."""
 
     folder: Path
@@ -23,10 +20,6 @@ class Layout:
     ball_mask: Path | None  # of a mirror ball that stands beside the object
     room: Path | None
     tables: list[Path]
-
-    @property
-    def table(self) -> Path | None:
-        return _only(self.tables, "the table of lights")
 
 
 def _words(path: Path) -> list[str]:
@@ -39,9 +32,9 @@ def _in_natural_order(path: Path) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _only(files: list[Path], what: str) -> Path | None:
+def only(files: list[Path], what: str, cure: str = "keep one") -> Path | None:
     if len(files) > 1:
-        raise ValueError(f"{files[0].name} and {files[1].name} are both named as {what}: keep one")
+        raise ValueError(f"{files[0].name} and {files[1].name} are both named as {what}: {cure}")
     return files[0] if files else None
 
 
@@ -56,20 +49,15 @@ def layout_of(folder: Path) -> Layout:
     def ending_in(*words: str) -> list[Path]:
         return [file for file in pictures if re.split(r"[\W_]+", file.stem.lower())[-1] in words]
 
-    masks, rooms = ending_in("mask"), ending_in(*_ROOM_WORDS)
-    ball_masks = [file for file in masks if _words(file) == ["mirror", "mask"]]
+    masks, rooms = ending_in("mask"), ending_in("ambient", "room", "unlit")
+    photos = [file for file in pictures if file not in masks + rooms]
+    of_ball = [file for file in masks if _words(file) == ["mirror", "mask"]]
+    mask = only([file for file in masks if file not in of_ball], "the mask")
     # Yale B's ambient frames are black, and most are not cropped.
-    lit_rooms = [file for file in rooms if not file.name.lower().startswith("yaleb")]
+    room = only([one for one in rooms if not one.name.lower().startswith("yaleb")], "the room")
     tables = [file for file in files if file.name.lower() in _TABLES]
     tables = tables or [file for file in files if file.suffix.lower() == ".lp"]
-    return Layout(
-        folder,
-        [file for file in pictures if file not in masks + rooms],
-        _only([file for file in masks if file not in ball_masks], "the mask"),
-        _only(ball_masks, "the mirror ball's mask"),
-        _only(lit_rooms, "the room's light"),
-        tables,
-    )
+    return Layout(folder, photos, mask, only(of_ball, "the mirror ball's mask"), room, tables)
 
 
 def _subfolders(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -89,18 +77,12 @@ def object_in(folder: Path, notes: list[str]) -> Layout:
         raise ValueError(f"{folder} has {len(layout.photos)} photographs, and needs 3 or more")
     if others := [one.folder.name for one in objects[1:]]:
         notes.append(f"Also in {folder.name}, each to be given by its folder: {', '.join(others)}")
-    objects[0].tables = objects[0].tables or layout.tables
-    return objects[0]
+    return objects[0]._replace(tables=objects[0].tables or layout.tables)
 
 
 def ball_near(layout: Layout) -> Path | None:
     """The folder of a mirror ball's photographs, inside an object's folder or else beside it."""
     folders = _subfolders(layout.folder)[0] or _subfolders(layout.folder.parent)[0]
-    balls = [
-        one
-        for one in folders
-        if one != layout.folder and (layout_of(one).mask or set(_words(one)) <= _ONLY_A_BALL)
-    ]
-    if len(balls) > 1:
-        raise ValueError(f"{balls[0]} and {balls[1]} are both mirror balls: give one as lights")
-    return balls[0] if balls else None
+    others = (one for one in folders if one != layout.folder)
+    balls = [one for one in others if layout_of(one).mask or set(_words(one)) <= _ONLY_A_BALL]
+    return only(balls, "the mirror ball", "give one as lights")

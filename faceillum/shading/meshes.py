@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+Layer = np.ndarray  # (H, W) or (H, W, 3)
+
 
 class Mesh(NamedTuple):
     """Vertices are in pixels from the picture's middle: x right, y up, z to the camera."""
@@ -21,13 +23,9 @@ def white_of(albedo: np.ndarray) -> float:
 
 
 def to_mesh(
-    height: np.ndarray,
-    normals: np.ndarray,
-    albedo: np.ndarray,
-    mask: np.ndarray | None,
-    most_vertices: int = 1_000_000,  # viewers crawl beyond this
+    height: Layer, normals: Layer, albedo: Layer, mask: Layer | None, most_vertices: int = 1_000_000
 ) -> Mesh:
-    """A vertex for each pixel in the mask, or every second, third... if those are too many."""
+    """A vertex for each pixel in the mask, or every second, third... if viewers would crawl."""
     mask = np.ones(height.shape, bool) if mask is None else mask
     step = max(1, int(np.ceil((mask.sum() / most_vertices) ** 0.5)))
     kept = mask[::step, ::step]
@@ -43,6 +41,5 @@ def to_mesh(
     rows, columns = step * np.argwhere(kept)[used].T
     middle = (np.array(mask.shape) - 1) / 2
     vertices = np.c_[columns - middle[1], middle[0] - rows, height[rows, columns]]
-    colours = albedo[rows, columns].reshape(len(used), -1) / white_of(albedo)
-    colours = np.broadcast_to(colours.clip(0, 1), vertices.shape)
-    return Mesh(vertices, triangles.reshape(-1, 3), normals[rows, columns], colours)
+    colours = np.atleast_3d(albedo)[rows, columns] / np.full(3, white_of(albedo), np.float32)
+    return Mesh(vertices, triangles.reshape(-1, 3), normals[rows, columns], colours.clip(0, 1))

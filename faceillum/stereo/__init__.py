@@ -1,1 +1,1 @@
-"""Photometric stereo: calibration, the solver, integration, and checks."""
+"""Photometric stereo on arrays: the solver, its warning of wrong lights, and integration."""

@@ -2,59 +2,44 @@
 
 import numpy as np
 
-from ..core.directions import angle_between
-
-_SAME_LIGHTS = 8  # degrees
-_SNAP = 0.2  # a change this near to an exchange of axes is one
 _FROM_ANGLES = ("-sin(azimuth) cos(elevation)", "sin(elevation)", "cos(azimuth) cos(elevation)")
 _REVERSED = (
     "x (or azimuth) has the opposite sign",
     "y points down (or elevation has the opposite sign)",
     "z points away from the camera",
 )
+_SIDES = ("right", "top", "left", "bottom")
+
+# By its cure, each slip in the order: the photographs that still have a light, and those lights.
+REORDERINGS = {
+    "in reverse order": (np.s_[:], np.s_[::-1]),
+    "if each photograph takes the next one's light": (np.s_[:-1], np.s_[1:]),
+    "if each photograph takes the light of the one before": (np.s_[1:], np.s_[:-1]),
+}
 
 
-def reorderings(lights: np.ndarray) -> dict[str, tuple[slice, np.ndarray]]:
-    """By its cure, each slip in the order: the photographs that still have a light, and those."""
-    return {
-        "in reverse order": (slice(None), lights[::-1]),
-        "if each photograph takes the next one's light": (slice(-1), lights[1:]),
-        "if each photograph takes the light of the one before": (slice(1, None), lights[:-1]),
-    }
-
-
-def describe(changes: list[np.ndarray], lights: np.ndarray) -> str:
-    """A sentence on the matrices (3, 3), any of which would put these lights right."""
-    cures = [_in_words(change) for change in changes]
-    for cure, (kept, reordered) in reorderings(
-        lights
-    ).items():  # on a ring of lamps, these look alike
-        errors = [np.median(angle_between(reordered, lights[kept] @ one.T)) for one in changes]
-        if min(errors) < _SAME_LIGHTS:
-            cures.append(cure)
-    return f"They would fit {'; or '.join(cures)}"
-
-
-def _in_words(change: np.ndarray) -> str:
-    exchange = np.rint(change)
-    if np.abs(change - exchange).max() > _SNAP:
-        if abs(change[2, 2] - 1) > _SNAP:
-            return "if z pointed to the camera, and they were then turned round it"
-        turn = np.degrees(np.arctan2(change[1, 0], change[0, 0]))
-        mirrored = "y is reversed and " if np.linalg.det(change) < 0 else ""
-        return f"if {mirrored}they are turned by {turn:.0f}° anticlockwise round the camera's axis"
-    sources = np.abs(exchange).argmax(1)
-    signs = exchange[range(3), sources]
-
-    def replacements(names: tuple[str, ...]) -> str:
-        terms = ("-" * int(sign < 0) + names[source] for sign, source in zip(signs, sources))
-        return ", ".join(terms).replace("--", "")
-
+def cure(change: np.ndarray) -> str:
+    """In words, a matrix (3, 3) that exchanges or reverses the lights' axes."""
+    sources, signs = np.abs(change).argmax(1), change.sum(1)
+    names = _FROM_ANGLES if sources[2] == 1 else ("x", "y", "z")
+    terms = ["-" * int(sign < 0) + names[source] for sign, source in zip(signs, sources)]
+    replacement = ", ".join(terms).replace("--", "")
     if sources[2] == 1:
         return (
             "if azimuth is measured round the camera's axis, and elevation from the picture's "
-            f"plane: give the columns x, y, z as {replacements(_FROM_ANGLES)}"
+            f"plane: give the columns x, y, z as {replacement}"
         )
     causes = [cause for cause, sign in zip(_REVERSED, signs) if sign < 0]
     cause = " and ".join(causes) if list(sources) == [0, 1, 2] else "their axes are exchanged"
-    return f"if {cause}: replace x, y, z with {replacements(('x', 'y', 'z'))}"
+    return f"if {cause}: replace x, y, z with {replacement}"
+
+
+def to_tell_apart(lights: np.ndarray, names: list[str]) -> str:
+    """How to see whether these are the lights, or those half a turn round the camera's axis."""
+    x, y, _ = lights.T / np.linalg.norm(lights, axis=1)
+    side, index = np.unravel_index(np.argmax([x, y, -x, -y]), (4, len(lights)))
+    return (
+        f"One of the two turns the mesh inside out. Look at {names[index]}: take the first if its "
+        f"lamp was toward the picture's {_SIDES[side]}, so that shadows fall toward the "
+        f"{_SIDES[side - 2]}, and otherwise the second"
+    )

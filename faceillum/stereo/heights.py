@@ -5,25 +5,27 @@ nearest to all these solve Poisson's equation. Over a whole frame one cosine tra
 Inside a mask it takes conjugate gradients, which a multigrid cycle keeps to about twenty steps.
 """
 
+import cv2
 import numpy as np
 from scipy import fft, ndimage
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ..core.compiled import compiled
-from .photographs import bounds
+from .masks import bounds
 
-_LEAST_FACING = 0.03  # n.z: the slope of a normal that grazes more than this is noise
+_GRAZING = 0.1  # n.z, under which a normal says ever less about its slope
+_LEAST_FACING = 0.03  # n.z: no link is weaker than this one's
 _TOLERANCE, _MOST_STEPS = 1e-5, 60
 _OVERCORRECTION = 1.8  # blocks of one height are too stiff, by a factor of nearly two
 
 
-def integrate(normals: np.ndarray, mask: np.ndarray | None = None) -> np.ndarray:
-    """The heights, from 0 up, that best fit the normals inside the mask; 0 outside it.
+def integrate(normals: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """The heights, from 0 up, that best fit the normals `inside` a mask; 0 outside it.
 
     The error is measured along the normal, so a steep slope, which is uncertain and may hide a
-    step, counts for little. Parts that do not touch each start at 0.
+    step, counts for little. Nearer to grazing the slope fades to none: round a coin's rim no other
+    path could outvote it, and it would raise a wall. Parts that do not touch each start at 0.
     """
-    inside = np.ones(normals.shape[:2], bool) if mask is None else mask
     box = bounds(inside)
     height = np.zeros(inside.shape, np.float32)
     height[box] = _solve(*_equations(normals[box], inside[box]))
@@ -50,41 +52,40 @@ def integrate_capped(normals: np.ndarray, steepest: float) -> np.ndarray:
     return height - height.min()
 
 
-@compiled()
 def _equations(normals: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's links (2, ...) to the next one down and across, and the loads on it.
 
     Both have a border of zeros. The chord between two pixels is taken to be at right angles to
     the sum of their normals, which is exact on a sphere.
     """
-    rows, columns = mask.shape
-    links = np.zeros((2, rows + 2, columns + 2), np.float32)
-    loads = np.zeros((rows + 2, columns + 2), np.float32)
-    for y in range(rows):
-        for x in range(columns):
-            for axis in range(2):
-                v, u = y + 1 - axis, x + axis
-                if v == rows or u == columns or not (mask[y, x] and mask[v, u]):
-                    continue
-                here, there = normals[y, x], normals[v, u]
-                facing = max(here[2] + there[2], 2 * _LEAST_FACING)
-                rise = (-here[0] - there[0] if axis else here[1] + there[1]) / facing
-                weight = max(min(here[2], there[2]), _LEAST_FACING) ** 2
-                links[axis, y + 1, x + 1] = weight
-                loads[y + 1, x + 1] -= weight * rise
-                loads[v + 1, u + 1] += weight * rise
+    loads = np.zeros(np.add(mask.shape, 2), np.float32)
+    links = np.zeros((2, *loads.shape), np.float32)
+    for axis, tilts in enumerate([normals[..., 1], -normals[..., 0]]):
+        layers = links[axis, 1:-1, 1:-1], loads[1:-1, 1:-1], tilts, normals[..., 2], mask
+        link, load, tilt, z, inside = (layer.swapaxes(0, axis) for layer in layers)
+        link[:-1] = np.minimum(z[:-1], z[1:]).clip(_LEAST_FACING) ** 2 * inside[:-1] * inside[1:]
+        facing = z[:-1] + z[1:]
+        pull = link[:-1] * (tilt[:-1] + tilt[1:]) * facing / facing.clip(2 * _GRAZING) ** 2
+        load[:-1] -= pull
+        load[1:] += pull
     return links, loads
 
 
 def _solve(links: np.ndarray, loads: np.ndarray) -> np.ndarray:
-    levels = [links]
-    while max(levels[-1].shape[1:]) > 4:
-        levels.append(_coarser(levels[-1]))
+    levels = _levels(links)
     shape, square = loads.shape, (loads.size, loads.size)
     forces = LinearOperator(square, lambda z: _forces(links, z.reshape(shape)), dtype="f")
     cycle = LinearOperator(square, lambda rest: _cycle(levels, rest.reshape(shape)), dtype="f")
     height = cg(forces, loads.ravel(), rtol=_TOLERANCE, maxiter=_MOST_STEPS, M=cycle)[0]
     return height.reshape(shape)[1:-1, 1:-1]
+
+
+def _levels(links: np.ndarray) -> list[np.ndarray]:
+    """These links, then those between blocks of 2 x 2 pixels, and so on."""
+    down, across = links.copy()
+    down[1::2] = across[:, 1::2] = 0  # they lie inside a block
+    coarser = np.stack([_block_sums(down), _block_sums(across)])
+    return [links, *_levels(coarser)] if max(down.shape) > 4 else [links]
 
 
 def _cycle(levels: list[np.ndarray], loads: np.ndarray) -> np.ndarray:
@@ -93,7 +94,10 @@ def _cycle(levels: list[np.ndarray], loads: np.ndarray) -> np.ndarray:
     height = np.zeros_like(loads)
     _relax(links, loads, height, 0)
     if coarser:
-        _add_blocks(_cycle(coarser, _block_sums(loads, _forces(links, height))), height)
+        blocks = _OVERCORRECTION * _cycle(coarser, _block_sums(loads - _forces(links, height)))
+        for y, x in np.ndindex(2, 2):  # a block's four pixels
+            corner = height[1 + y : -1 : 2, 1 + x : -1 : 2]
+            corner += blocks[1 : len(corner) + 1, 1 : corner.shape[1] + 1]
     _relax(links, loads, height, 1)
     return height
 
@@ -125,30 +129,7 @@ def _relax(links: np.ndarray, loads: np.ndarray, height: np.ndarray, first: int)
                 height[y, x] = (loads[y, x] + pull) / stiffness if stiffness else 0
 
 
-@compiled()
-def _coarser(links: np.ndarray) -> np.ndarray:
-    """The links between blocks of 2 x 2 pixels."""
-    _, rows, columns = links.shape
-    blocks = np.zeros((2, (rows + 3) // 2, (columns + 3) // 2), np.float32)
-    for y in range(1, rows - 1):
-        for x in range(1, columns - 1):
-            blocks[0, (y + 1) // 2, (x + 1) // 2] += links[0, y, x] * (1 - y % 2)
-            blocks[1, (y + 1) // 2, (x + 1) // 2] += links[1, y, x] * (1 - x % 2)
-    return blocks
-
-
-@compiled()
-def _block_sums(loads: np.ndarray, forces: np.ndarray) -> np.ndarray:
-    rows, columns = loads.shape
-    blocks = np.zeros(((rows + 3) // 2, (columns + 3) // 2), np.float32)
-    for y in range(1, rows - 1):
-        for x in range(1, columns - 1):
-            blocks[(y + 1) // 2, (x + 1) // 2] += loads[y, x] - forces[y, x]
-    return blocks
-
-
-@compiled()
-def _add_blocks(blocks: np.ndarray, height: np.ndarray) -> None:
-    for y in range(1, height.shape[0] - 1):
-        for x in range(1, height.shape[1] - 1):
-            height[y, x] += _OVERCORRECTION * blocks[(y + 1) // 2, (x + 1) // 2]
+def _block_sums(values: np.ndarray) -> np.ndarray:
+    """Over blocks of 2 x 2 pixels inside a border of zeros, and with such a border."""
+    sums = cv2.boxFilter(values, -1, (2, 2), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    return np.pad(sums[::2, ::2], (0, 1))

@@ -1,17 +1,26 @@
 """Wrong lights are named with their cure, and sound captures pass."""
 
+import re
+import warnings
+
 import numpy as np
 import pytest
 from scipy import ndimage
 
 import faceillum as fi
 from faceillum.core.directions import from_polar, unit
-from faceillum.stereo.solver import check_lights
+from faceillum.stereo.checks import why_not_these_lights
+from faceillum.stereo.solver import Scene
 
 from .scenes import MATERIALS, SIZE, photographs, rig, shape
 
 TWELVE = rig(12)
 Y, X = np.mgrid[1 : -1 : SIZE * 1j, -1 : 1 : SIZE * 1j]
+
+
+def check_lights(images, lights, mask, hollow=False):
+    if fault := why_not_these_lights(Scene(images, lights, mask).fit, hollow):
+        raise ValueError(fault)
 
 
 def round_the_axis(lights):
@@ -50,7 +59,7 @@ def test_each_wrong_convention_is_named():
 
 def test_a_ring_of_lamps_that_is_one_out_of_step():
     ring = from_polar(40, range(0, 360, 45))
-    with pytest.raises(ValueError, match="turned by 45° .*; or if each photograph takes the next"):
+    with pytest.raises(ValueError, match="if each photograph takes the next"):
         check_lights(photographs(5, ["clay"], ring)[0], np.roll(ring, 1, axis=0), None)
 
 
@@ -62,9 +71,25 @@ def test_a_reversed_axis_shows_among_few_lamps(count):
         check_lights(images, ring * [1, -1, 1], None)
 
 
-def test_photometric_stereo_warns():
+def test_photometric_stereo_warns_unless_the_lights_are_trusted():
+    images = fi.render(shape(1), TWELVE)
     with pytest.warns(UserWarning, match="will be wrong.*y points down"):
-        fi.photometric_stereo(fi.render(shape(1), TWELVE), TWELVE * [1, -1, 1])
+        fi.photometric_stereo(images, TWELVE * [1, -1, 1])
+    with warnings.catch_warnings(action="error"):
+        fi.photometric_stereo(images, TWELVE * [1, -1, 1], trust_lights=True)
+
+
+@pytest.mark.parametrize("reversal", [[1, -1, 1], [-1, 1, 1]])
+def test_on_a_relief_the_message_tells_two_cures_apart(reversal):
+    relief = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=X.shape), 3)
+    with pytest.raises(
+        ValueError, match="with x, -y, z; or .* with -x, y, z. .*inside out"
+    ) as said:
+        check_lights(fi.render(fi.Surface.from_height(8 * relief), TWELVE), TWELVE * reversal, None)
+    index, side = re.search(r"image (\d+): take the first if .*'s (\w+),", str(said.value)).groups()
+    x, y, _ = TWELVE[int(index)]
+    takes_the_first = {"right": x, "top": y, "left": -x, "bottom": -y}[side] > 0
+    assert takes_the_first == (reversal[1] < 0)
 
 
 @pytest.mark.parametrize("material", MATERIALS)

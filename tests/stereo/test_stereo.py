@@ -149,12 +149,11 @@ def test_tiny_and_flat_objects(size):
 
 def test_the_models_derivatives_against_differences():
     random = np.random.default_rng(0)
-    low, high = [-0.3, -0.3, 0.8, 0.1, 2, 0, 0, 0, 2], [0.3, 0.3, 1, 0.9, 4, 0.1, 1, 0.3, 2]
-    states = random.uniform(low, high, (64, 9)).T.astype("f", order="C")
-    states[8, ::2] = 8
+    low, high = [-0.3, -0.3, 0.8, 0.1, 2, 0, 0, 0], [0.3, 0.3, 1, 0.9, 4, 0.1, 1, 0.3]
+    states = random.uniform(low, high, (70, 8)).T
     light = fi.direction(35, 20).astype("f")
     rows = reflectance.linearise(states, light[None])[0]
-    for row, nudge in zip(rows[:8], 1e-3 * np.eye(9)[..., None]):
+    for row, nudge in zip(rows[:8], 1e-3 * np.eye(8)[..., None]):
         after, before = (
             reflectance.predict(states + sign * nudge, light[None]) for sign in (1, -1)
         )
@@ -165,7 +164,7 @@ def test_integration_of_a_closed_form():
     y, x = np.mgrid[0:50, 0:60]
     height = 8 * np.sin(x / 11) * np.cos(y / 9) + 0.3 * y
     normals = fi.Surface.from_height(height).normals
-    assert np.std(integrate(normals) - height) < 0.05
+    assert np.std(integrate(normals, np.ones(height.shape, bool)) - height) < 0.05
     assert np.std(integrate_capped(normals, 2.5) - height) < 0.05
 
 
@@ -180,6 +179,13 @@ def test_integration_inside_a_winding_mask_and_on_islands():
     assert count == 2 and not found[~mask].any()
     for part in (parts == 1, parts == 2):
         assert np.std((found - height)[part]) < 0.3 and found[part].min() == 0
+
+
+def test_a_ring_of_grazing_normals_raises_no_wall():
+    y, x = np.mgrid[30:-31:-1, -30:31]
+    outward, radius = unit(np.dstack([x, y, 1e-6 + 0 * x])), np.hypot(x, y)
+    normals = np.where((np.abs(radius - 20) < 1.5)[..., None], outward, [0, 0, 1])
+    assert integrate(normals, radius >= 0).max() < 3
 
 
 def test_errors_name_their_cause(surface):
@@ -209,4 +215,6 @@ def test_the_measured_figures(benchmark_tables):
     assert table("withheld", index_col=0).normals["mean"] < 6.5
     warned = table("wrong_lights", index_col=0).drop(columns="data")
     assert not warned.loc["none"].any()
+    refused = table("true_lights", index_col=0)
+    assert refused.subsets.sum() >= 1000 and (refused["refused (%)"] < 2).all()
     assert (warned[["DiLiGenT/catPNG", "CroppedYale/yaleB01"]].iloc[1:] >= 9).all(axis=None)
