@@ -42,19 +42,21 @@ def open_rig(run: Run, path: Given, surfaces: Iterable[Surface], n: int) -> Rig:
     for surface in surfaces:
         if dark.any():
             dark[dark] = ray_products(surface, rig.lights[dark], surface.albedo[None])[:, 0] == 0
-    _, firsts, kinds = np.unique(rig.lights.round(6), True, True, axis=0)
-    usable, faults = ~dark & (firsts[kinds] == np.arange(len(dark))), []
+    first_alike = np.argmax(rig.lights @ rig.lights.T > 1 - 1e-12, axis=1)
+    usable, faults = ~dark & (first_alike == np.arange(len(dark))), []
     for row in np.flatnonzero(~usable):
         cells = ", ".join(f"{name} {value}" for name, value in rig.table.iloc[row].items())
-        why = "leaves the face black" if dark[row] else f"repeats position {firsts[kinds[row]] + 1}"
+        why = "leaves the face black" if dark[row] else f"repeats position {first_alike[row] + 1}"
         faults.append(f"The rig's position {row + 1} ({cells}) {why}.")
     said = "\n".join(faults)
     if sum(usable) < n:
         raise ValueError(f"n is {n}, and only {sum(usable)} positions can be used. {said}")
     if path is not None:
         run.say(said or "Every position of the rig can be used.")
-        light_maps({"your rig; a crossed position cannot be used": rig.lights}, numbered=True)
-        plt.scatter(*on_a_map(rig.lights[~usable]), 320, "C3", "x", clip_on=False, zorder=2.5)
+        light_maps(
+            {"your rig; crossed: leaves the face black, or repeats": rig.lights}, numbered=True
+        )
+        plt.scatter(*on_a_map(rig.lights[~usable]), 600, "C3", marker="x", lw=3, clip_on=False)
         run.figure("positions", from_data=False)
     return Rig(rig.lights[usable], rig.table[usable])
 

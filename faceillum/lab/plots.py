@@ -145,8 +145,8 @@ def light_maps(sets: Mapping[str, np.ndarray], numbered: bool = False) -> None:
     import matplotlib.pyplot as plt
 
     farthest = max(to_polar(lights)[0].max() for lights in sets.values())
-    rim = max(90, 30 * np.ceil((farthest - 0.5) / 30))
-    rings, side = np.arange(30, rim + 1, 30), max(3.2, _NARROWEST / len(sets))
+    rim = max(90, 45 * np.ceil((farthest - 0.5) / 45))
+    rings, side = np.arange(45, rim + 1, 45), max(3.2, _NARROWEST / len(sets))
     figure = plt.figure(figsize=(side * len(sets), side + 2 * _LINE))
     for column, (title, lights) in enumerate(sets.items(), 1):
         axes: Any = figure.add_subplot(1, len(sets), column, polar=True)

@@ -43,7 +43,7 @@ def test_titles_run_on_or_go_by_row():
 
 def test_polar_plots_share_one_scale():
     light_maps({"near": from_polar([10], 0), "behind": from_polar([0, 125], 0)})
-    assert [axes.get_ylim() for axes in plt.gcf().axes] == [(0, 150)] * 2
+    assert [axes.get_ylim() for axes in plt.gcf().axes] == [(0, 135)] * 2
 
 
 def test_numbered_lights_are_marked_in_their_order():
