@@ -8,8 +8,8 @@ from collections.abc import Iterator
 _EXIF_PREFIX = b"Exif\0\0"
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")  # one that has a length, or the end
 _APP0, _APP1, _APP2, _APP14, _APP15, _COMMENT, _END = 0xE0, 0xE1, 0xE2, 0xEE, 0xEF, 0xFE, 0xD9
-_WEBP_PICTURE = {b"ICCP", b"ALPH", b"VP8 ", b"VP8L"}
-_WEBP_HAS_PROFILE, _WEBP_HAS_ALPHA, _WEBP_HAS_EXIF = 0x20, 0x10, 0x08
+_WEBP_PICTURE = {b"VP8X", b"ICCP", b"ALPH", b"VP8 ", b"VP8L"}
+_WEBP_HAS_EXIF, _WEBP_HAS_XMP = 0x08, 0x04
 _PNG_COLOUR_AND_SIZE = {b"iCCP", b"gAMA", b"cHRM", b"sRGB", b"cICP", b"pHYs"}
 _PNG_HEADER = 33  # bytes: the signature and IHDR
 
@@ -56,16 +56,16 @@ def webp_chunks(content: bytes) -> Iterator[tuple[bytes, bytes]]:
         start += 8 + length + length % 2
 
 
-def bare_webp(content: bytes, exif: bytes, size: tuple[int, int], has_alpha: bool) -> bytes:
-    """A still picture of this (width, height) with its colour profile, and only this EXIF block."""
+def bare_webp(content: bytes, exif: bytes) -> bytes:
+    """A still picture with its colour profile, and only this EXIF block."""
     chunks = {kind: body for kind, body in webp_chunks(content) if kind in _WEBP_PICTURE}
-    chunks |= {b"EXIF": exif.removeprefix(_EXIF_PREFIX)} if exif else {}
-    flags = _WEBP_HAS_PROFILE * (b"ICCP" in chunks) | _WEBP_HAS_EXIF * bool(exif)
-    flags |= _WEBP_HAS_ALPHA * has_alpha
-    header = struct.pack("<I", flags) + b"".join((side - 1).to_bytes(3, "little") for side in size)
+    if header := chunks.get(b"VP8X"):  # without one, a file has no metadata
+        flags = header[0] & ~(_WEBP_HAS_XMP | _WEBP_HAS_EXIF) | _WEBP_HAS_EXIF * bool(exif)
+        chunks[b"VP8X"] = bytes([flags]) + header[1:]
+        chunks |= {b"EXIF": exif.removeprefix(_EXIF_PREFIX)} if exif else {}
     whole = b"".join(
         struct.pack("<4sI", kind, len(body)) + body + bytes(len(body) % 2)
-        for kind, body in {b"VP8X": header, **chunks}.items()
+        for kind, body in chunks.items()
     )
     return struct.pack("<4sI4s", b"RIFF", len(whole) + 4, b"WEBP") + whole
 

@@ -16,6 +16,7 @@ from .credits import MAIN_TAGS, Credits, as_exif, read_credits
 
 _QUALITY = 95  # of lossy formats that do not state their own: no loss that the eye can see
 _WRITABLE = {"JPEG", "MPO", "PNG", "TIFF", "HEIF", "AVIF", "WEBP", "GIF", "BMP", "PPM", "TGA"}
+_LEFT_AS_THEY_ARE = {"JPEG": bare_jpeg, "MPO": bare_jpeg, "WEBP": bare_webp}
 _NCLX = ("color_primaries", "transfer_characteristics", "matrix_coefficients", "full_range_flag")
 # An AVIF header's boxes for over 8 bits, or for primaries other than sRGB's: Pillow drops both.
 _WIDE_AVIF = re.compile(rb"pixi\0{4}.[\x09-\x10]|colrnclx\0[^\1\2]", re.DOTALL)
@@ -43,8 +44,9 @@ def encode_copy(image: np.ndarray, original: ImageFile) -> bytes:
     if refusal := why_not_copied(original):
         raise ValueError(refusal)
     credits = read_credits(original)
-    if image is original.pixels and (untouched := _untouched(original, credits)):
-        return untouched
+    if image is original.pixels and original.format in _LEFT_AS_THEY_ARE:
+        exif = as_exif(credits, original.orientation, original.info.get("dpi"))
+        return _LEFT_AS_THEY_ARE[original.format](original.content, exif)
     values = _stored_values(image, original)
     if original.format == "PNG":
         encoded = imagecodecs.png_encode(np.ascontiguousarray(values), level=3)
@@ -60,17 +62,6 @@ def encode_copy(image: np.ndarray, original: ImageFile) -> bytes:
         suffix = ".pfm" if values.dtype.kind == "f" else ".pnm"
         return cv2.imencode(suffix, values[..., ::-1] if values.ndim == 3 else values)[1].tobytes()
     return file.getvalue()
-
-
-def _untouched(original: ImageFile, credits: Credits) -> bytes | None:
-    """The original's compressed data, which still need their orientation tag."""
-    exif = as_exif(credits, original.orientation, original.info.get("dpi"))
-    if original.format in ("JPEG", "MPO"):
-        return bare_jpeg(original.content, exif)
-    if original.format == "WEBP":
-        size = pillow_image(io.BytesIO(original.content)).size
-        return bare_webp(original.content, exif, size, original.alpha is not None)
-    return None
 
 
 def _stored_values(image: np.ndarray, original: ImageFile) -> np.ndarray:

@@ -41,6 +41,12 @@ def test_every_face_of_a_group_largest_first():
     assert fi.estimate_pose(scene) == pytest.approx(found[0].pose, abs=1)
 
 
+def test_a_crowd_of_small_faces(photo):
+    scene = np.full((700, 1000, 3), 180, np.uint8)
+    scene[300:492, 300:600] = np.tile(resize(photo[45:195, 106:223], (64, 50)), (3, 6, 1))
+    assert len(fi.find_portraits(scene)) == 18
+
+
 def test_a_face_that_fills_the_frame(photo):
     assert (
         np.abs(eyes_of(fi.find_portraits(photo[80:165, 128:202])[0]) + [128, 80] - EYES).max() < 4

@@ -27,8 +27,10 @@ _SMALLEST_TILE, _TILES_ALONG = 500, 4
 # hints, by the mean chance of a face over their four turns, and each hint is looked at enlarged.
 # Clutter answers over a wide area, so a faint hint must stand out from the cells around it.
 _HINT_CHANCES, _STANDING_OUT, _AROUND = (0.018, 0.1), 2.3, (11, 11)
+# In a crowd no face stands out, so near a likely one almost any hint is taken.
+_NEARBY, _LIKELY, _IN_A_CROWD = np.ones((25, 25)), 0.2, 0.008
 _NEXT_CELLS = np.ones((3, 3))  # turns disagree by a cell on where a face is
-_CLOSE_ROOM, _CLOSE_ROLLS = 1.5, (0, 90, 180, 270)  # in sides of the hinted frame, and degrees
+_CLOSE_ROOM, _CLOSE_ROLLS = 1.9, (0, 90, 180, 270)  # in sides of the hinted frame, and degrees
 # Most hints are nothing, which one glance shows. Of clear faces, 99.5% score over 0.7.
 _GLANCE_ROOM, _GLANCE_LOGIT = 1.3, 0.3
 
@@ -73,9 +75,10 @@ def _hints(pyramid: Pyramid, side: float) -> Iterator[Frame]:
     chances, widths = np.stack([_tiled(small, quarters) for quarters in range(4)], axis=1)
     chance = np.mean([cv2.dilate(one, _NEXT_CELLS) for one in chances], axis=0)
     chance = cv2.GaussianBlur(chance, (3, 3), 0.5)
-    is_peak = chance == cv2.dilate(chance, _NEXT_CELLS, iterations=2)
+    is_peak = chance == cv2.dilate(chance, _NEXT_CELLS)
     width = cv2.blur((chances * widths).sum(0), (3, 3)) / cv2.blur(chances.sum(0) + 1e-9, (3, 3))
     needed = np.clip(_STANDING_OUT * cv2.blur(chance, _AROUND), *_HINT_CHANCES)
+    needed[cv2.dilate(chance, _NEARBY) > _LIKELY] = _IN_A_CROWD
     for row, column in np.argwhere(is_peak & (chance > needed)):
         span = max(FRAME_MARGIN * float(width[row, column]) * _CELLS / _TILE, 1)
         yield Frame(column, row, span).scaled(side / _CELLS)
