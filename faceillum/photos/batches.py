@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
+from PIL import Image
 
 from ..core.parallel import with_bar
 from ..data.images import ImageFile, open_image
@@ -56,7 +56,7 @@ class Job:
         good_rows, refusal = [row for row in rows if not row["error"]], why_not_copied(file)
         for row in good_rows:
             row["error"] = refusal
-        copies, pictures = {}, list[dict[str, np.ndarray]]()
+        copies, pictures = {}, list[dict[str, Image.Image]]()
         for folder, edit in self.edits.items() if good and not refusal else ():
             image, amounts, notes = edit.apply(good, keep_type=True)
             content = encode_copy(image if any(amounts) else file.pixels, file)

@@ -67,8 +67,8 @@ def review_photos(
     job = Job(edits, aligned, matcher)
     lights = [as_path(file) for file in (reference, environment) if file is not None]
     run.protect(lights)
-    settings = [float(strength), float(ambient), matcher and matcher.settings]
-    settings += map(digest_of, lights)
+    known = matcher.settings if matcher else None
+    settings = float(strength), float(ambient), known, *map(digest_of, lights)
     with batch(photos, run, REVIEW, job, settings, progress, stop) as journal:
         done = [journal.entries[name] for name in photos if journal.is_finished(name)]
         rows = [row for entry in done for row in entry.rows]

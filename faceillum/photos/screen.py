@@ -130,7 +130,7 @@ class Workbench:
             self.folder.message.say(said.getvalue().strip())
             if photos:
                 self._offer(photos, aligned)
-                settings = self.settings.for_batch | {"aligned": aligned, "matcher": self._matcher}
+                settings = dict(self.settings.for_batch, aligned=aligned, matcher=self._matcher)
                 review = functools.partial(review_photos, photos, self._run, **settings)
                 self.folder.start(f"{texts['folder']}, {self.settings.in_words}:", review)
 
