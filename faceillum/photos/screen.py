@@ -130,8 +130,10 @@ class Workbench:
             self.folder.message.say(said.getvalue().strip())
             if photos:
                 self._offer(photos, aligned)
-                settings = dict(self.settings.for_batch, aligned=aligned, matcher=self._matcher)
-                review = functools.partial(review_photos, photos, self._run, **settings)
+                settings, matcher = self.settings.for_batch, self._matcher
+                review = functools.partial(
+                    review_photos, photos, self._run, aligned=aligned, matcher=matcher, **settings
+                )
                 self.folder.start(f"{texts['folder']}, {self.settings.in_words}:", review)
 
     def _read_gallery(self, text: str, aligned: bool) -> None:
