@@ -111,7 +111,7 @@ def _whites(rows: Mapping[str, Row], scale: str) -> Sequence[float | None]:
         return [None if scale == "each" else 1.0] * len(rows)
     if scale not in ("row", "all"):
         raise ValueError(f"scale must be 'each', 'row', 'all' or 'none', not {scale!r}")
-    greys = [[one for one in images if np.ndim(one) == 2] for images in rows.values()]
+    greys = [[one for one in row if one is not None and np.ndim(one) == 2] for row in rows.values()]
     by_row = [max(map(_highlights, images), default=0) for images in greys]
     return by_row if scale == "row" else [max(by_row)] * len(rows)
 
