@@ -70,7 +70,7 @@ def test_the_compiled_pass_against_numpy(side_lit):
     x, y = apply(parts.frame.matrix(FINE), np.dstack(np.indices(image.shape[:2])[::-1])).T
     enlarged = np.dstack([map_coordinates(one, [y.T, x.T], order=1) for one in cv2.split(gain)])
     light = to_light(image)
-    detail = light - to_light(cv2.GaussianBlur(image, (5, 5), 0))
+    detail = light - cv2.GaussianBlur(light, (5, 5), 0)
     noise = detail / (1 + (detail / (GRAIN * WHITE)) ** 2)
     expected = to_tones(
         np.float32(light * enlarged + (BLACK - noise) * np.maximum(enlarged - 1, 0))

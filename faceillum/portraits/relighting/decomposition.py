@@ -15,7 +15,7 @@ from ...core.warps import resize
 from ...shading.lighting import LUMA, Lighting, as_lighting
 from ...shading.poses import Placement
 from ..finding.frames import Frame
-from . import network
+from . import network, touches
 from .cutting import cut_bytes, in_photo, person_mask
 from .head_maps import COARSE, FINE, SIDE, SIZE, HeadMaps, frame_of, head_maps, upright
 from .lamps import lighting_from
@@ -25,10 +25,8 @@ from .tones import BLACK, to_light
 SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
 OUTLINE = (0.2, 0.8)  # the network's probabilities between which the wall gives way to the person
 SKIN = (0.2, 0.6)  # the same for the relief, between which hair and clothes give way to skin
-TEETH = 0.7  # spared of any dimming: the model has none, and their white is no highlight
 EDGE_FADE = 3.5  # centimetres over which a change fades out, where the person leaves the frame
 JITTER = 0.1  # stops that the network may find in even light, most on dark skin: no unevenness
-_GREY = 2  # levels between the channels, within which a picture has no colour and must gain none
 _DEEPEST = 0.01  # of the skin's light: what lies this far above black is lost in noise and flare
 _SMALL = (SIZE, SIZE)
 
@@ -57,18 +55,20 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
     maps, lamps = _ask_network(light, inside, person_mask(photo, frame, COARSE), head)
 
     matte = ramp(_probability(maps[3]), *OUTLINE) * (inside > 0)
-    person, alike = resize(matte, _SMALL), _probability(resize(maps[4], _SMALL))
-    gain = _gain(broad_off_skin(maps[:3], ramp(alike, *SKIN), person), picture, head)
-    relief = alike * person
-
-    small_light, small_gain, small_inside = (resize(one, _SMALL) for one in (light, gain, inside))
-    visible = (relief + 1e-3) * small_inside + 1e-9  # not behind hair or a hand
+    person, small_light, small_inside = (resize(one, _SMALL) for one in (matte, light, inside))
+    alike = _probability(resize(maps[4], _SMALL))  # the person has the model's shape
+    visible = (alike * person + 1e-3) * small_inside + 1e-9  # not behind hair or a hand
     skin = head.bare * visible
-    tone = np.tensordot(skin, (small_light + BLACK) * small_gain) / skin.sum()
 
-    figure = Figure(
-        head.surface, head.openness, relief * (1 - TEETH * head.mouth), tone, frame.roll
-    )
+    sharp = np.maximum(ramp(alike, *SKIN), head.face)  # eyes and brows too
+    gain = touches.sparing_teeth(broad_off_skin(maps[:3], sharp, person), head)
+    gain = touches.in_skin_colour(gain, small_light + BLACK, head, visible)
+    gain = touches.grey_if_grey(gain, picture)
+    small_gain = resize(gain, _SMALL)
+
+    tone = np.tensordot(skin, (small_light + BLACK) * small_gain) / skin.sum()
+    relief = alike * person * (1 - touches.TEETH * head.mouth)
+    figure = Figure(head.surface, head.openness, relief, tone, frame.roll)
     frontal = shading_of(figure, SOFT_FRONTAL)
     shading = resize(frontal, light.shape) / gain
     lighting = lighting_from(lamps, small_gain, head.surface.normals, skin, frame.roll)
@@ -101,15 +101,6 @@ def _ask_network(
 
 def _probability(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-logits.clip(-20, 20)))
-
-
-def _gain(logarithms: np.ndarray, picture: np.ndarray, head: HeadMaps) -> np.ndarray:
-    """The network's three planes as an RGB gain, which leaves teeth white and grey grey."""
-    dimming = np.minimum(logarithms[1], 0)
-    logarithms = logarithms - TEETH * resize(head.mouth, dimming.shape) * dimming
-    gain = cv2.merge(list(np.exp(logarithms.clip(-4, 4))))
-    is_grey = np.ptp(picture[::8, ::8], axis=2).max() <= _GREY
-    return three_channels(gain @ LUMA) if is_grey else gain
 
 
 def _unevenness(gain: np.ndarray, head: HeadMaps, visible: np.ndarray) -> float:

@@ -14,7 +14,7 @@ from torch import Tensor
 from faceillum.aligned.training.studio import random_room
 from faceillum.core.arrays import to_gray
 from faceillum.core.filters import blur
-from faceillum.core.smoothing import depth_in, guided, ramp
+from faceillum.core.smoothing import depth_in, ramp
 from faceillum.core.warps import resize
 from faceillum.data.probes import read_probe
 from faceillum.portraits.finding.fitting import landmark_model
@@ -114,7 +114,21 @@ def _matte(photo: np.ndarray, likely: np.ndarray, head: HeadMaps) -> np.ndarray:
     """MediaPipe's mask, moved onto the photograph's edges and kept rather inside them."""
     likely = np.maximum(likely, ramp(depth_in(head.face > 0.3) / CM, 0.2, 1))
     likely = resize(likely, (FINE, FINE))
-    return ramp(np.minimum(guided(likely, to_gray(photo), 5, 3e-4), 2 * likely), 0.52, 0.72)
+    return ramp(np.minimum(_guided(likely, to_gray(photo), 5, 3e-4), 2 * likely), 0.52, 0.72)
+
+
+def _guided(plane: np.ndarray, guide: np.ndarray, radius: int, noise: float) -> np.ndarray:
+    """He's guided filter: the plane as a locally linear function of a grey guide, with its edges.
+
+    Where the guide's variance is under `noise`, the plane is only smoothed.
+    """
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        return cv2.blur(values, (2 * radius + 1,) * 2)
+
+    level, usual = mean(guide), mean(plane)
+    slope = (mean(guide * plane) - level * usual) / (mean(guide * guide) - level**2 + noise)
+    return mean(slope) * guide + mean(usual - slope * level)
 
 
 def _skin(light: np.ndarray, tone: np.ndarray, head: HeadMaps) -> np.ndarray:
