@@ -25,6 +25,7 @@ from .tones import BLACK, to_light
 SOFT_FRONTAL = as_lighting(direction(0, 4), ambient=0.35, softness=0)
 OUTLINE = (0.2, 0.8)  # the network's probabilities between which the wall gives way to the person
 SKIN = (0.2, 0.6)  # the same for the relief, between which hair and clothes give way to skin
+NECK = (0.25, 0.5)  # stops. In milder light the chin keeps its shadow, or half would leave a band
 EDGE_FADE = 3.5  # centimetres over which a change fades out, where the person leaves the frame
 JITTER = 0.1  # stops that the network may find in even light, most on dark skin: no unevenness
 _DEEPEST = 0.01  # of the skin's light: what lies this far above black is lost in noise and flare
@@ -60,7 +61,8 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
     visible = (alike * person + 1e-3) * small_inside + 1e-9  # not behind hair or a hand
     skin = head.bare * visible
 
-    sharp = np.maximum(ramp(alike, *SKIN), head.face)  # eyes and brows too
+    unevenness = _unevenness(resize(maps[1], _SMALL), head, visible)
+    sharp = np.maximum(head.face, ramp(alike, *SKIN) * float(np.interp(unevenness, NECK, [0, 1])))
     gain = touches.sparing_teeth(broad_off_skin(maps[:3], sharp, person), head)
     gain = touches.in_skin_colour(gain, small_light + BLACK, head, visible)
     gain = touches.grey_if_grey(gain, picture)
@@ -81,7 +83,7 @@ def decompose_head(photo: np.ndarray, shape: np.ndarray, placement: Placement) -
         matte,
         _reach(),
         figure,
-        _unevenness(small_gain, head, visible),
+        unevenness,
         _black_share(small_light, head.bare**2 * small_inside + 1e-9),
     )
 
@@ -103,9 +105,9 @@ def _probability(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-logits.clip(-20, 20)))
 
 
-def _unevenness(gain: np.ndarray, head: HeadMaps, visible: np.ndarray) -> float:
+def _unevenness(logarithms: np.ndarray, head: HeadMaps, visible: np.ndarray) -> float:
     front = head.face * visible * head.surface.normals[..., 2] ** 4  # a rim is dark in any light
-    stops = np.log2(gain @ LUMA)
+    stops = logarithms / np.log(2)
     variance = np.average((stops - np.average(stops, weights=front)) ** 2, weights=front)
     return max(float(variance) - JITTER**2, 0) ** 0.5
 
