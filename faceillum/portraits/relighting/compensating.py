@@ -8,7 +8,7 @@ from ...core.warps import resize
 from .edits import GOOD_FIT, POOR_FIT, Face, Relit, edited
 
 MODELLING = 0.1  # of the old light is kept, as a photographer's fill keeps it: it shows the person
-_UNEVEN = (1e-9, 0.2)  # stops, over which a correction sets in. At 0 a face is left alone
+_UNEVEN = (1e-9, 0.35)  # stops, over which a correction sets in. At 0 a face is left alone
 _BLACK = (0.1, 0.6)  # shares of the skin in black shadow, over which a correction is held back
 
 
