@@ -66,13 +66,12 @@ def _wrong_order(fit: LambertianFit, hollow: bool) -> str:
         errors = factorise(values[kept], lit[kept], _OUTLIER * level, lights)[2]
         return _OUTLIER * float(np.median(errors[lit[kept] == lit[kept].max()])) + _EXACT
 
-    curl = _curls(fit.field, fit.mask).min()
     for words, (kept, order) in REORDERINGS.items():
         if len(lights := fit.lights[order]) < _FEWEST_TO_ORDER:
             continue
         if (by_values := misfit(kept, fit.lights[kept]) / misfit(kept, lights)) > _NO_WORSE:
             other = fit.of(fit.photos[kept], lights)
-            other_curl = _curls(other.field, fit.mask)[0]
+            curl, other_curl = _curls(fit.field, fit.mask).min(), _curls(other.field, fit.mask)[0]
             least, most = sorted([by_values, curl / other_curl])
             sound = other_curl * _CLEARLY < 1 and not _inside_out(other, hollow)
             if sound and least > _NO_WORSE and most > _CLEARLY:

@@ -94,7 +94,9 @@ def _cycle(levels: list[np.ndarray], loads: np.ndarray) -> np.ndarray:
     height = np.zeros_like(loads)
     _relax(links, loads, height, 0)
     if coarser:
-        blocks = _OVERCORRECTION * _cycle(coarser, _block_sums(loads - _forces(links, height)))
+        rest = _forces(links, height)
+        rest = _block_sums(np.subtract(loads, rest, out=rest))
+        blocks = _OVERCORRECTION * _cycle(coarser, rest)
         for y, x in np.ndindex(2, 2):  # a block's four pixels
             corner = height[1 + y : -1 : 2, 1 + x : -1 : 2]
             corner += blocks[1 : len(corner) + 1, 1 : corner.shape[1] + 1]
@@ -130,6 +132,6 @@ def _relax(links: np.ndarray, loads: np.ndarray, height: np.ndarray, first: int)
 
 
 def _block_sums(values: np.ndarray) -> np.ndarray:
-    """Over blocks of 2 x 2 pixels inside a border of zeros, and with such a border."""
-    sums = cv2.boxFilter(values, -1, (2, 2), normalize=False, borderType=cv2.BORDER_CONSTANT)
-    return np.pad(sums[::2, ::2], (0, 1))
+    """Over blocks of 2 x 2 pixels inside a border of zeros, and with such a border. Works in place."""
+    cv2.boxFilter(values, -1, (2, 2), values, normalize=False, borderType=cv2.BORDER_CONSTANT)
+    return np.pad(values[::2, ::2], (0, 1))

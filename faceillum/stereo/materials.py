@@ -68,8 +68,9 @@ def learn(values: np.ndarray, clipped: np.ndarray, lights: np.ndarray) -> Learnt
         palette = Palette(materials, directions, palette.stray)
         return Learnt(palette, lamps, np.log(fit.misfits).mean(), predictions)
 
-    half = Pixels(values[:, ::2], clipped[:, ::2], stated)  # enough to choose by
-    matte, glossy = adapt(lambert), adapt(_choose(half))
+    matte = adapt(lambert)
+    # Half the pixels are enough to choose by. Uneven lamps would mislead, so they are corrected.
+    glossy = adapt(_choose(Pixels(values[:, ::2], clipped[:, ::2], matte.lamps)))
     return glossy if glossy.log_misfit < matte.log_misfit - _WORTH_GLOSS else matte
 
 

@@ -14,7 +14,7 @@ from .gauss_newton import PixelFit, refine
 from .reflectance import BOUNCE, UNKNOWNS, predict
 
 _NORMALS = hemisphere(300).astype(np.float32)  # 8 degrees apart, from where the steps converge
-_MATCHED_AT_ONCE = 256  # pixels, so that their scores stay in the cache
+_MATCHED_AT_ONCE = 128  # pixels, so that their scores stay in the cache
 
 _SHADOW = 0.1  # of a pixel's 70th percentile
 _DOUBT = np.float32(0.02)  # the weight of a shadowed or clipped value
@@ -60,7 +60,7 @@ class Palette:
     def __init__(self, materials: np.ndarray, lights: np.ndarray, stray: float = 1) -> None:
         self.materials, self.stray = materials, stray
         normals = np.tile(_NORMALS, (len(materials), 1))
-        self.examples = np.c_[normals, np.repeat(materials, len(_NORMALS), axis=0)].T
+        self.examples = np.r_[normals.T, materials.T.repeat(len(_NORMALS), 1)].astype(np.float32)
         self.shades = np.maximum(predict(self.examples, lights), 1e-9)
         self.roots = np.sqrt(self.shades)  # compared as roots, so that highlights do not dominate
 
@@ -76,9 +76,10 @@ class Palette:
     def match(self, pixels: Pixels) -> tuple[np.ndarray, np.ndarray]:
         """Each pixel's best example, as its state (8, P) and the number of its material."""
         best = np.concatenate([scores.argmax(1) for scores in self.explained(pixels)])
-        states = self.examples[:, best].astype(np.float32)
+        states = self.examples.take(best, axis=1)
         # A pixel's level is the square of its mean root, so this makes the example's level 1 too.
-        states[:3] /= np.average(self.roots.take(best, axis=1), 0, pixels.trust) ** 2
+        summed_roots = np.einsum("kp,kp->p", pixels.trust, self.roots.take(best, axis=1))
+        states[:3] *= (pixels.trust.sum(0) / summed_roots) ** 2
         return states, best // len(_NORMALS)
 
     def fit(self, pixels: Pixels) -> PixelFit:
