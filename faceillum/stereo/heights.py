@@ -132,6 +132,6 @@ def _relax(links: np.ndarray, loads: np.ndarray, height: np.ndarray, first: int)
 
 
 def _block_sums(values: np.ndarray) -> np.ndarray:
-    """Over blocks of 2 x 2 pixels inside a border of zeros, and with such a border. Works in place."""
+    """Over 2 x 2 blocks inside a border of zeros, and with such a border. Overwrites `values`."""
     cv2.boxFilter(values, -1, (2, 2), values, normalize=False, borderType=cv2.BORDER_CONSTANT)
     return np.pad(values[::2, ::2], (0, 1))
