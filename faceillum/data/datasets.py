@@ -13,11 +13,11 @@ from ..core.arrays import to_gray, white_level
 from .faces import Faces
 from .folders import Archive, is_photograph, list_files
 from .images import Source, open_image
-from .layouts import USUAL_REASONS, Entry, Skipped, list_entries, tree_entries
+from .layouts import USUAL_REASONS, Entry, Skipped, list_entries, read_list, tree_entries
 from .matlab import read_mat
 from .people import split_mark
 from .synthetic import synthetic_faces
-from .tables import WORKBOOKS, read_table
+from .tables import WORKBOOKS
 
 MAX_SET_PIXELS = 2_000_000_000  # 8 GB in memory
 LISTS = (".csv", ".tsv", ".txt", *WORKBOOKS)  # a workbook is told to become a CSV
@@ -66,7 +66,7 @@ def load_faces(path: str | Path | None = None) -> Faces:
         files = {name: is_photograph(file) for name, file in list_files(source).items()}
         return read(tree_entries(files, source, mark, skipped), source.joinpath)
     if kind in LISTS:
-        return read(list_entries(read_table(source, ("file", "person"))), source.parent.joinpath)
+        return read(list_entries(read_list(source)), source.parent.joinpath)
     if kind == ".zip":
         with contextlib.closing(Archive(source)) as archive:
             files = {name: archive.is_photograph(name) for name in archive.members}

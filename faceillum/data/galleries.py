@@ -8,32 +8,25 @@ import pandas as pd
 
 from .datasets import LISTS
 from .folders import list_photos
-from .layouts import list_entries
+from .layouts import list_entries, read_list
 from .people import name_people, split_mark
-from .tables import read_table
 
 _POINTING = re.compile(r"person(?:ne)?(\d\d)(\d)\d\d([+-]\d+)([+-]\d+)\.", re.IGNORECASE)
 
 
 class Gallery(NamedTuple):
-    """Photographs of known people. All are keyed by the photograph's name in tables."""
+    """Photographs of known people. Both are keyed by the photograph's name in tables."""
 
     photos: dict[str, Path]
     people: dict[str, str]
-    table: pd.DataFrame | None = None  # a CSV's own columns, as text
 
 
 def read_gallery(path: str | Path, ignore: frozenset[Path] = frozenset()) -> Gallery:
     """A folder with a sub-folder or a file for each person, or a CSV of file and person."""
     root, mark = split_mark(path)
     if root.is_file() and root.suffix.lower() in LISTS:
-        table = read_table(root, ("file", "person"))
-        entries = list_entries(table)
-        names = pd.Index([entry.file for entry in entries])
-        columns = pd.DataFrame(list(table.rows.values()), names, table.titles)
-        people = {entry.file: entry.person for entry in entries}
-        photos = {name: root.parent / name for name in people}
-        return Gallery(photos, people, columns[~names.duplicated("last")].loc[list(people)])
+        people = {entry.file: entry.person for entry in list_entries(read_list(root))}
+        return Gallery({name: root.parent / name for name in people}, people)
     photos = {name: file for name, file in list_photos(root).items() if file not in ignore}
     people = name_people(photos, root, mark, by_file=True) if photos else {}
     if not people:

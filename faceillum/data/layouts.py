@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.directions import direction
 from .people import as_name, name_people
-from .tables import Table
+from .tables import Table, read_table
 
 _YALE_B = re.compile(r"yaleB(\d+)_P(\d\d)(?:A([+-]\d{3})E([+-]\d\d)|_Ambient)", re.IGNORECASE)
 _FIRST_YALE = re.compile(r"(subject\d+)[._]", re.IGNORECASE)
@@ -76,6 +76,10 @@ def _yale_entries(files: list[str], skipped: Skipped) -> list[Entry]:
             continue
         skipped[reason].append(file)
     return [entries[key] for key in sorted(entries)]
+
+
+def read_list(path: Path) -> Table:
+    return read_table(path, ("file", "person"))
 
 
 def list_entries(table: Table) -> list[Entry]:

@@ -9,7 +9,7 @@ import pandas as pd
 from ..api import align
 from ..core.directions import direction
 from ..data.datasets import load_faces
-from ..data.galleries import read_gallery
+from ..data.layouts import list_entries, read_list
 from ..data.synthetic import portrait
 from ..lab.notebook import Run
 from ..lab.parameters import as_path
@@ -51,11 +51,12 @@ def open_model(
 
 def read_groups(photos: str | None, column: str) -> pd.Series:
     """Each photograph's group, by its name, from a column of the gallery's CSV."""
-    table = None if photos is None else read_gallery(photos).table
-    if table is None or column not in table:
-        choices = "photos is no CSV" if table is None else f"it has {', '.join(table)}"
+    table = read_list(as_path(photos)) if photos and as_path(photos).is_file() else None
+    if table is None or column not in table.titles:
+        choices = "photos is no CSV" if table is None else f"it has {', '.join(table.titles)}"
         raise ValueError(f"groups takes a column of the CSV of photos, not '{column}': {choices}")
-    return table[column].replace("", "not given")
+    labels = (row[table.titles.index(column)] or "not given" for row in table.rows.values())
+    return pd.Series({entry.file: label for entry, label in zip(list_entries(table), labels)})
 
 
 def _aligned_first(images: list[Any]) -> list[np.ndarray | None]:
