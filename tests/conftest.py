@@ -57,13 +57,19 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def benchmark_tables(real_data, tmp_path_factory):
-    """Runs notebooks/benchmarks/TOPIC.ipynb once, and gives a reader of its tables by name."""
-    out = tmp_path_factory.mktemp("benchmarks")
+    """Gives a reader of a benchmark's tables by name.
+
+    It runs notebooks/benchmarks/TOPIC.ipynb once, unless FACEILLUM_RESULTS names the `out` folder
+    of a finished `make results`.
+    """
+    finished = os.environ.get("FACEILLUM_RESULTS")
+    out = Path(finished) if finished else tmp_path_factory.mktemp("benchmarks")
 
     @functools.cache
     def tables(topic):
         notebook = Path(__file__).parents[1] / "notebooks" / "benchmarks" / f"{topic}.ipynb"
-        main(["run", str(notebook), "-p", "root", str(real_data), "--out", str(out)])
+        if not finished:
+            main(["run", str(notebook), "-p", "root", str(real_data), "--out", str(out)])
         return lambda name, **options: pd.read_csv(out / f"tables/{topic}_{name}.csv", **options)
 
     return tables

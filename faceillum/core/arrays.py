@@ -89,6 +89,11 @@ def white_level(*images: np.ndarray) -> float:
     return 2.0 ** int(highest).bit_length() - 1
 
 
+def full_scale(values: np.ndarray) -> float:
+    """The value of white in one image, of any type."""
+    return np.iinfo(values.dtype).max if _states_its_range(values) else white_level(values)
+
+
 def as_photo(image: ArrayLike, white: float | None = None) -> np.ndarray:
     """One checked photograph, (H, W) or (H, W, 3): uint8, uint16, or float32 with white at 1.
 

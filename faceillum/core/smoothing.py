@@ -1,4 +1,4 @@
-"""Smooth steps, and local means that respect a mask or a guide."""
+"""Smooth steps, and local means that respect a mask."""
 
 import cv2
 import numpy as np
@@ -33,17 +33,3 @@ def spread(image: np.ndarray, known: np.ndarray, sigma: float) -> np.ndarray:
     near, farther = blur(small, sigma / _SHRINK), blur(small, 3 * sigma / _SHRINK)
     sums = near + 1e-2 * farther + 1e-3 * blur(small, len(small) / 4)
     return resize(sums[..., :-1] / (sums[..., -1:] + 1e-20), image.shape).reshape(image.shape)
-
-
-def guided(plane: np.ndarray, guide: np.ndarray, radius: int, noise: float) -> np.ndarray:
-    """He's guided filter: the plane as a locally linear function of a grey guide, with its edges.
-
-    Where the guide's variance is under `noise`, the plane is only smoothed.
-    """
-
-    def mean(values: np.ndarray) -> np.ndarray:
-        return cv2.blur(values, (2 * radius + 1,) * 2)
-
-    level, usual = mean(guide), mean(plane)
-    slope = (mean(guide * plane) - level * usual) / (mean(guide * guide) - level**2 + noise)
-    return mean(slope) * guide + mean(usual - slope * level)

@@ -13,7 +13,16 @@ import cv2
 import numpy as np
 from PIL import Image, ImageCms
 
-from ..core.arrays import samples, split_alpha, to_float, to_gray, transparent, visible, white_level
+from ..core.arrays import (
+    full_scale,
+    samples,
+    split_alpha,
+    to_float,
+    to_gray,
+    transparent,
+    visible,
+    white_level,
+)
 
 MAX_PIXELS = 250_000_000
 _TOO_LARGE = f"is over the limit of {MAX_PIXELS // 10**6} megapixels"
@@ -286,12 +295,6 @@ def _decode_tiff(content: bytes, name: str) -> ImageFile:
         file = ImageFile(name, content, "TIFF", pixels, alpha, "", len(pages), info, orientation)
         is_alpha = any(page.extrasamples)  # an editor's saved selection is a channel too
         return _shown(file) if is_alpha else file
-
-
-def full_scale(pixels: np.ndarray) -> float:
-    """The value of white among a file's pixels."""
-    stated = pixels.dtype in (np.uint8, np.uint16)
-    return np.iinfo(pixels.dtype).max if stated else white_level(pixels)
 
 
 def _upright(values: np.ndarray, orientation: object) -> np.ndarray:

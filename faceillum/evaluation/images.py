@@ -12,7 +12,7 @@ from PIL import Image
 
 from ..aligned.layout import require_our_layout
 from ..aligned.relighting import Relighter
-from ..core.arrays import require_light, samples, to_float, white_level
+from ..core.arrays import full_scale, require_light, samples, to_float
 from ..core.directions import as_lights
 from ..core.parallel import each
 from ..data.images import read_image
@@ -43,8 +43,7 @@ def like(original: Any, changed: np.ndarray) -> Any:
 
 def _as_array_like(original: np.ndarray, changed: np.ndarray) -> np.ndarray:
     given = samples(original)
-    stated = given.dtype in (np.uint8, np.uint16)
-    white = np.iinfo(given.dtype).max if stated else white_level(given)
+    white = full_scale(given)
     values = changed * np.float32(white)
     if given.dtype.kind != "f":
         values = np.rint(np.clip(values, 0, white))

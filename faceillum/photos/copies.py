@@ -10,7 +10,8 @@ import numpy as np
 from PIL import Image, JpegImagePlugin
 from PIL.ExifTags import Base as Tag
 
-from ..data.images import ImageFile, full_scale, pillow_image
+from ..core.arrays import full_scale
+from ..data.images import ImageFile, pillow_image
 from .containers import bare_jpeg, bare_webp, png_like, webp_chunks
 from .credits import MAIN_TAGS, Credits, as_exif, read_credits
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import split_alpha, transparent, white_level
+from ..core.arrays import full_scale, split_alpha, transparent
 
 
 def has_alpha(image: Any) -> bool:
@@ -16,8 +16,7 @@ def with_alpha(edited: np.ndarray, given: Any) -> np.ndarray:
     if not has_alpha(given):
         return edited
     stored = np.asarray(given)
-    white = np.iinfo(stored.dtype).max if stored.dtype in (np.uint8, np.uint16) else None
-    colours, alpha = split_alpha(np.divide(stored, white or white_level(stored), dtype=np.float32))
+    colours, alpha = split_alpha(np.divide(stored, full_scale(stored), dtype=np.float32))
     assert alpha is not None
     hidden = transparent(alpha)
     edited[hidden] = colours[hidden]
