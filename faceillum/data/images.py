@@ -82,8 +82,8 @@ def failures_named(name: str) -> Iterator[None]:
         raise
     except Refusal as reason:
         raise ValueError(f"{name} {reason}") from None
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise ValueError(f"{name} {_over_pillows_limit()}") from None
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise ValueError(f"{name} {_over_pillows_limit(error)}") from None
     except Exception as error:
         raise ValueError(f"{name} is truncated or unreadable: {error}") from None
 
@@ -100,8 +100,8 @@ def raise_pillows_limit() -> None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
-def _over_pillows_limit() -> str:
-    if (Image.MAX_IMAGE_PIXELS or 0) >= MAX_PIXELS:
+def _over_pillows_limit(error: Exception) -> str:
+    if (size := re.search(r"(\d+) pixels", str(error))) and int(size[1]) > MAX_PIXELS:
         return _TOO_LARGE
     return (
         "is over Pillow's limit on pixels. If you trust the file, set "
