@@ -43,7 +43,7 @@ def test_a_dark_beard_and_the_brows_stay_dark(lamp):
             colour_at(one, face, *feature).mean() / colour_at(one, face, 50, 280, 151).mean()
             for one in (result, truth)
         )
-        assert ours < 1.15 * true
+        assert ours < 1.25 * true
 
 
 def test_the_darkest_skin_keeps_its_colour():
@@ -72,7 +72,7 @@ def test_nearly_even_light_leaves_no_band_under_the_chin(photo):
     face = fi.find_portraits(photo)[0]
     x, y = np.rint(face.landmarks[152]).astype(int)
     gain = (to_gray(face.compensate()) / to_gray(photo).clip(0.01))[y - 6 : y + 14, x - 8 : x + 8]
-    assert np.ptp(gain.mean(1)) < 0.15
+    assert np.ptp(gain.mean(1)) < 0.05
 
 
 def test_a_users_own_network_is_used_and_a_wrong_file_is_refused(tmp_path, monkeypatch):

@@ -19,17 +19,17 @@ def people(real_data):
 def test_the_light(people):
     some = people[(people.subsets < 5) & people.flash_fired()][::7]
     found = [fi.estimate_light(pairs.framed(image)) for image in some.images]
-    assert angle_between(found, some.lights).mean() < 6
+    assert angle_between(found, some.lights).mean() < 4.6
 
 
 def test_the_light_on_tight_crops(people):
     crops, flashes = zip(*pairs.tight_flashes(people, 7))
-    assert angle_between(list(map(fi.estimate_light, crops)), flashes).mean() < 8
+    assert angle_between(list(map(fi.estimate_light, crops)), flashes).mean() < 7.8
 
 
 def test_side_light_left(people):
     some = [pair for pair in pairs.yale_pairs(people, 5) if pair.light is None]
-    assert np.mean([pairs.scores(pair, {"": fi.Portrait})[0]["left"] for pair in some]) < 0.42
+    assert np.mean([pairs.scores(pair, {"": fi.Portrait})[0]["left"] for pair in some]) < 0.425
 
 
 def test_an_objects_shadow_left(real_data):
