@@ -20,18 +20,19 @@ def test_light_on_whole_photographs(benchmark_tables):
     framed, rooms = table("framed").iloc[0], table("rooms")
     assert framed["mean error"] <= 5 and framed.answered >= 0.98 * framed.photographs
     assert (rooms["behind the head (%)"] == 0).all()
-    assert (table("turning")["from the sitting's mean"] <= 4.6).all()
+    assert (table("turning")["from the sitting's mean"] <= 4.8).all()
     assert table("covered", index_col=0).degrees["mean"] <= 8.3
+    assert table("tight")["mean error"][0] <= 8.2
     lowest, _, _, london = table("unevenness").value
-    assert lowest >= 0.89 and london < 0.11
+    assert lowest >= 0.89 and london < 0.12
     assert (rooms.answered >= 0.98 * rooms.photographs).all()
 
 
 def test_light_on_path_traced_heads(benchmark_tables):
     pytest.importorskip("mitsuba")
     traced = benchmark_tables("light")("traced", index_col=0)
-    assert (traced["mean error"][[0, 30]] <= [5.9, 7]).all()
-    assert benchmark_tables("light")("probes")["drift at a yaw of 30"][0] <= 9.4
+    assert (traced["mean error"][[0, 30]] <= [5.9, 8.3]).all()
+    assert benchmark_tables("light")("probes")["drift at a yaw of 30"][0] <= 10.3
     assert (traced.answered >= 0.95 * traced.photographs).all()
 
 

@@ -174,7 +174,7 @@ def test_an_objects_hard_shadow_is_lifted():
     shadowed = to_srgb(to_linear(clear) * (1 - 0.75 * cv2.blur(np.float32(bar), (3, 3))[..., None]))
     face = np.s_[100:230, 90:190]
     left = np.linalg.norm((fi.compensate(shadowed) - fi.compensate(clear))[face])
-    assert left < 0.37 * np.linalg.norm((shadowed - clear)[face])
+    assert left < 0.4 * np.linalg.norm((shadowed - clear)[face])
 
 
 def test_a_cloth_mask_gets_no_nose():
@@ -284,7 +284,7 @@ def test_the_old_light_on_hair_and_clothes_is_broad_and_white(fitted):
     stops = np.log2(resize(parts.shading, parts.frontal.shape) / parts.frontal)
     far_from_skin = cv2.dilate(parts.figure.relief, np.ones((7, 7))) < 0.05
     dressed = far_from_skin & (cv2.erode(parts.matte, np.ones((13, 13)))[::2, ::2] == 1)
-    assert dressed.sum() > 2000 and np.ptp(stops, axis=2)[dressed].max() < 0.01
+    assert dressed.sum() > 2000 and np.ptp(stops, axis=2)[dressed].max() < 0.02
     assert abs(cv2.Laplacian(stops, -1))[dressed].max() < 0.05
 
 

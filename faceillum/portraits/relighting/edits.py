@@ -31,8 +31,9 @@ class Face(Protocol):
 
     photo: np.ndarray
     transparent: Any
-    quality: float
 
+    @property
+    def quality(self) -> float: ...
     @property
     def parts(self) -> Decomposition: ...
     @property
