@@ -117,7 +117,7 @@ def see(vertices: np.ndarray, placement: Placement, shape: tuple[int, ...]) -> V
     normals = raster.interpolate(vertex_normals(points, triangles))
     # Smoothed normals tip past the outline, and nothing that is seen can face away.
     normals[..., 2] = np.maximum(normals[..., 2], 0.02)
-    normals /= np.linalg.norm(normals, axis=-1, keepdims=True)
+    normals /= np.sqrt(np.einsum("ijk,ijk->ij", normals, normals))[..., None]
     farthest = raster.height.min(where=raster.mask, initial=points[:, 2].max())
     return View(raster, normals, np.maximum(raster.height - farthest, 0))
 
