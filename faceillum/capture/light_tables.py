@@ -13,11 +13,11 @@ import numpy as np
 
 from ..core.directions import direction, unit
 from ..data.folders import named_as_image
-from ..data.tables import Table, read_lines, read_table
+from ..data.tables import Table, read_lines, read_table, split_rows
 from .folders import only
 
 _ANGLES_IN_NAME = re.compile(r"A([+-]\d{3})E([+-]\d\d)")  # as in Yale B
-_BARE_ROW = re.compile(r"\s*(#.*\s+)*([-+]?[\d.]+(e[-+]?\d+)?\s+){3}", re.IGNORECASE)
+_BARE_ROW = re.compile(r"\s*(#.*\s+)*([-+−]?\d*[.,]?\d+\.?(e[-+]?\d+)?[\s;,]+){3}", re.IGNORECASE)
 _OF_LAMPS = ("azimuth", "elevation", "x", "y", "z", "strength")  # columns
 
 _Rows = tuple[list[Path], np.ndarray, np.ndarray | None]  # photographs, vectors, strengths
@@ -47,8 +47,8 @@ def read_lights(path: Path, photos: list[Path]) -> LitPhotos:
     for what, rows in ("lights", vectors), ("strengths", strengths):
         if rows is not None and len(rows) != len(photos):
             raise ValueError(f"{path.name} gives {len(rows)} {what} for {len(photos)} photographs")
-    if not (np.isfinite(vectors).all() and vectors.any(axis=1).all()):
-        raise ValueError(f"{path.name}: x, y and z give no direction unless finite, and not all 0")
+    if not vectors.any(axis=1).all():
+        raise ValueError(f"{path.name}: x, y and z give no direction if they are all 0")
     if strengths is not None and not (strengths > 0).all():
         raise ValueError(f"{path.name}: every lamp's strength must be above 0")
     return LitPhotos(photos, unit(vectors), strengths)
@@ -56,17 +56,19 @@ def read_lights(path: Path, photos: list[Path]) -> LitPhotos:
 
 def _bare(path: Path, photos: list[Path]) -> _Rows:
     """Rows of x y z, with any of DiLiGenT's other two files beside them."""
-
-    def triples(file: Path) -> np.ndarray:
-        try:
-            return np.loadtxt(read_lines(file), ndmin=2, usecols=(0, 1, 2))
-        except ValueError as error:
-            raise ValueError(f"{file.name} must hold three numbers a line: {error}") from None
-
     names, strengths = path.with_name("filenames.txt"), path.with_name("light_intensities.txt")
     if names.exists():
         photos = _listed([one.strip() for one in read_lines(names) if one.strip()], photos, names)
-    return photos, triples(path), triples(strengths) if strengths.exists() else None
+    return photos, _triples(path), _triples(strengths) if strengths.exists() else None
+
+
+def _triples(path: Path) -> np.ndarray:
+    """A fourth number is refused: it may be a lamp's number before x, or a strength after z."""
+    rows = split_rows(line.partition("#")[0] for line in read_lines(path))
+    table = Table(path, [], ["x", "y", "z"], rows)
+    if odd := [line for line, cells in rows.items() if len(cells) != 3]:
+        raise table.error(odd[0], "expected three numbers, or a header that names the columns")
+    return _numbers(table, "xyz")
 
 
 def _lp(path: Path, photos: list[Path]) -> _Rows:

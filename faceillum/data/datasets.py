@@ -1,6 +1,5 @@
 """Reading data sets of aligned faces: a folder, a zip, a CSV list or a .mat file."""
 
-import contextlib
 import logging
 import os
 from collections import defaultdict
@@ -68,7 +67,7 @@ def load_faces(path: str | Path | None = None) -> Faces:
     if kind in LISTS:
         return read(list_entries(read_list(source)), source.parent.joinpath)
     if kind == ".zip":
-        with contextlib.closing(Archive(source)) as archive:
+        with (archive := Archive(source)).zip:
             files = {name: archive.is_photograph(name) for name in archive.members}
             entries = tree_entries(files, source, mark, skipped)
             archive.check_size([entry.file for entry in entries])
@@ -77,9 +76,7 @@ def load_faces(path: str | Path | None = None) -> Faces:
         images, people = read_mat(source, MAX_SET_PIXELS)
         entries = [Entry(f"image {number}", person) for number, person in enumerate(people, 1)]
         return _collect(zip(entries, images), len(entries), skipped, source)
-    raise ValueError(
-        f"{source.name} is not a data set: give a folder, or a .zip, .csv or .mat file"
-    )
+    raise ValueError(f"{source.name} is not a data set: give a folder, a .zip, .csv or .mat file")
 
 
 def _decode(

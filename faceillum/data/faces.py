@@ -94,10 +94,8 @@ class Faces:
 
     def folds(self, count: int) -> list[np.ndarray]:
         """Masks that split the photographs by person, dealt in the order of `names`."""
-        return [
-            np.isin(self.people, self.names[start::count])
-            for start in range(min(count, len(self.names)))
-        ]
+        lots = (self.names[start::count] for start in range(count))
+        return [np.isin(self.people, lot) for lot in lots if lot]
 
     def modelling(self) -> np.ndarray:
         """Mask of the photographs that give shapes: subset 1, widened where it is too flat.

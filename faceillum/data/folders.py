@@ -86,9 +86,6 @@ class Archive:
             if parts and not name.endswith("/") and not any(map(is_hidden, parts)):
                 self.members["/".join(parts)] = member
 
-    def close(self) -> None:
-        self.zip.close()
-
     def is_photograph(self, name: str) -> bool:
         with self._failures():
             return _is_photograph(name, lambda: self._start_of(name))

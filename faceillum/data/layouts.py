@@ -4,7 +4,8 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from posixpath import basename
 from typing import NamedTuple
 
 import numpy as np
@@ -29,10 +30,6 @@ class Entry(NamedTuple):
     light: np.ndarray | None = None
 
 
-def _base(file: str) -> str:
-    return PurePosixPath(file).name
-
-
 def tree_entries(
     files: dict[str, bool], root: Path, mark: int | None, skipped: Skipped
 ) -> list[Entry]:
@@ -48,22 +45,22 @@ def tree_entries(
         return _yale_entries(photos, skipped)
     people = name_people(photos, root, mark)
     if mark is None and len(set(people.values())) == 1 and _mostly(_FIRST_YALE, photos):
-        people = {file: match[1] for file in photos if (match := _FIRST_YALE.match(_base(file)))}
+        people = {file: match[1] for file in photos if (match := _FIRST_YALE.match(basename(file)))}
     skipped["not a person's photograph"] = [file for file in photos if file not in people]
     return [Entry(file, person) for file, person in people.items()]
 
 
 def _mostly(pattern: re.Pattern[str], files: list[str]) -> bool:
-    return 2 * sum(bool(pattern.match(_base(file))) for file in files) > len(files)
+    return 2 * sum(bool(pattern.match(basename(file))) for file in files) > len(files)
 
 
 def _yale_entries(files: list[str], skipped: Skipped) -> list[Entry]:
     entries: dict[tuple[str, int, int], Entry] = {}
     for file in files:
-        match = _YALE_B.match(_base(file))
+        match = _YALE_B.match(basename(file))
         if not match:
             reason = "not a Yale B photograph"
-        elif ".bad" in _base(file).lower():
+        elif ".bad" in basename(file).lower():
             reason = _DAMAGED
         elif match[3] is None:
             reason = _AMBIENT
@@ -86,7 +83,7 @@ def list_entries(table: Table) -> list[Entry]:
     """The rows of a CSV with the columns file and person. Files are relative to the CSV."""
     path = table.path
     lit = any(table.cell(line, "azimuth") or table.cell(line, "elevation") for line in table.rows)
-    entries = []
+    entries, people = [], dict[str, str]()
     for line in table.rows:
         typed, person = table.cell(line, "file"), as_name(table.cell(line, "person"))
         if not typed or not person:
@@ -94,6 +91,8 @@ def list_entries(table: Table) -> list[Entry]:
         file = _spelling_on_disk(path.parent, typed.replace("\\", "/"))
         if file is None:
             raise FileNotFoundError(f"{path.name}, line {line}: no such file: {typed}")
+        if people.setdefault(file, person) != person:
+            raise table.error(line, f"{typed} is listed as {people[file]}, and here as {person}")
         entries.append(Entry(file, person, direction(*table.angles(line)) if lit else None))
     return entries
 

@@ -4,7 +4,7 @@ import csv
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -53,7 +53,7 @@ class Table:
         raise self.error(line, f"{column} '{cell}' is not a number of degrees within ±{limit}")
 
 
-def _column_name(title: str) -> str:
+def column_name(title: str) -> str:
     """'Azimuth (deg)' is azimuth."""
     without_unit = re.sub(r"[ _(\[]+(deg|degrees|°)[)\]]?$", "", title.strip().lower())
     name = re.sub(r"[\W_]+", "", without_unit)
@@ -64,22 +64,37 @@ def read_lines(path: Path) -> list[str]:
     """A text file's lines, in whatever encoding it was saved."""
     if path.is_dir():
         raise ValueError(f"{path.name} is a folder, not a CSV file")
-    content = path.read_bytes()
+    content = path.read_bytes() or b"\n"  # the decoder complains of an empty file
     if content.startswith(_WORKBOOK_STARTS):
         raise ValueError(f"{path.name} is a spreadsheet's workbook: save it as CSV")
     text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     return [line + "\n" for line in re.split(r"\r\n|\r|\n", text)]
 
 
+def split_rows(lines: Iterable[str]) -> dict[int, list[str]]:
+    """The filled cells by line number, of lines that need no header and have three cells or more.
+
+    Spaces part the cells only where nothing else does, since a path may hold some.
+    """
+    rows = {}
+    for number, line in enumerate(lines, 1):
+        mark = next((mark for mark in "\t;," if line.count(mark) >= 2), None)
+        cells = _cells([line], mark) if mark else re.split(r"[\s;,]", line)
+        rows[number] = [cell.strip() for cell in cells if cell.strip()]
+    return {number: cells for number, cells in rows.items() if cells}
+
+
 def read_table(path: Path, *choices: tuple[str, ...]) -> Table:
     """The rows below the header that names all the columns of one of the choices."""
     lines = read_lines(path)
-    for required, delimiter in itertools.product(choices, ",;\t|"):
+    for delimiter, required in itertools.product(",;\t| ", choices):
         for start in range(min(len(lines), _MOST_TITLE_LINES)):
             titles = [title.strip() for title in _cells(lines[start : start + 3], delimiter)]
-            table = Table(path, titles, list(map(_column_name, titles)), {})
+            table = Table(path, titles, list(map(column_name, titles)), {})
             if set(required) <= set(table.columns):
-                _check_columns(table, required)
+                for name in (*required, "azimuth", "elevation"):
+                    if table.columns.count(name) > 1:
+                        raise ValueError(f"{path.name} has two columns named {name}")
                 _read_rows(table, lines, start, delimiter, required[0])
                 return table
     wanted = ", or ".join(map(" and ".join, choices))
@@ -92,12 +107,6 @@ def _cells(lines: list[str], delimiter: str, strict: bool = False) -> list[str]:
         return next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict))
     except csv.Error:
         return []
-
-
-def _check_columns(table: Table, required: tuple[str, ...]) -> None:
-    for name in (*required, "azimuth", "elevation"):
-        if table.columns.count(name) > 1:
-            raise ValueError(f"{table.path.name} has two columns named {name}")
 
 
 def _records(lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -128,7 +137,7 @@ def _read_rows(table: Table, lines: list[str], start: int, delimiter: str, key: 
             raise table.error(line, "more cells than the header has columns")
         if _SUMMARY.fullmatch(cells[0]):
             raise table.error(line, f"'{cells[0]}' sums up the other rows: delete this one")
-        if any(cells) and list(map(_column_name, row)) != table.columns:
+        if any(cells) and list(map(column_name, row)) != table.columns:
             table.rows[line] = cells[:width]
     if not table.rows:
         raise ValueError(f"{table.path.name} has a header and no rows")

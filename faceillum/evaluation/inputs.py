@@ -50,7 +50,8 @@ def label_columns(names: list[str], folder: bool, **given: Any) -> dict[str, np.
     """Each kind of label that is not None, in the photographs' order: by name, or as it stands."""
     columns = {}
     for kind, labels in given.items():
-        if isinstance(labels, Mapping) or isinstance(labels, pd.Series) and names[0] in labels:
+        index = labels.index if isinstance(labels, pd.Series) else pd.Index([])
+        if isinstance(labels, Mapping) or index.isin([*names, *map(Path, names)]).any():
             by_name = {PurePath(str(name)): label for name, label in labels.items()}
             labels = [by_name.get(PurePath(name)) for name in names]
         elif labels is None:

@@ -10,7 +10,9 @@ from ..api import align
 from ..core.directions import direction
 from ..data.datasets import load_faces
 from ..data.layouts import list_entries, read_list
+from ..data.people import as_name
 from ..data.synthetic import portrait
+from ..data.tables import column_name
 from ..lab.notebook import Run
 from ..lab.parameters import as_path
 from .models import Embed, gradient_directions, load_model
@@ -52,10 +54,10 @@ def open_model(
 def read_groups(photos: str | None, column: str) -> pd.Series:
     """Each photograph's group, by its name, from a column of the gallery's CSV."""
     table = read_list(as_path(photos)) if photos and as_path(photos).is_file() else None
-    if table is None or column not in table.titles:
+    if table is None or table.columns.count(name := column_name(column)) != 1:
         choices = "photos is no CSV" if table is None else f"it has {', '.join(table.titles)}"
-        raise ValueError(f"groups takes a column of the CSV of photos, not '{column}': {choices}")
-    labels = (row[table.titles.index(column)] or "not given" for row in table.rows.values())
+        raise ValueError(f"groups takes one column of the CSV of photos, not '{column}': {choices}")
+    labels = (as_name(table.cell(line, name)) or "not given" for line in table.rows)
     return pd.Series({entry.file: label for entry, label in zip(list_entries(table), labels)})
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import faceillum as fi
+from faceillum.capture.light_tables import read_lights
 
 from .captures import IMAGES, LIGHTS, assert_reads_as, write, write_table
 
@@ -68,7 +69,30 @@ def test_bare_rows_under_any_name(tmp_path, name, options):
 
 
 @pytest.mark.parametrize(
-    ("row", "cause"), [("0 0 0", "no direction"), ("1 2", "three numbers"), ("nan 0 1", "finite")]
+    "text",
+    [
+        "0,0.6,0.8\n-0.6, 0, 0.8",
+        "0;0,6;0,8\n−0,6;0;0,8",
+        "0\t0,6\t0,8\n-0,6\t0\t0,8",
+        "0 .6 .8  # top, near, bright\n-6e-1 0. .8",
+        "x y z\n0  0.6 0.8\n-0.6 0 0.8",
+        "lamp x y z\n7 0 0.6 0.8\n8 -0.6 0 0.8",
+    ],
+)
+def test_rows_as_people_type_them(tmp_path, text):
+    (tmp_path / "lights.txt").write_text(text, "utf-8")
+    found = read_lights(tmp_path / "lights.txt", [tmp_path / "a.png", tmp_path / "b.png"])
+    np.testing.assert_allclose(found.directions, [[0, 0.6, 0.8], [-0.6, 0, 0.8]], atol=1e-6)
+
+
+def test_a_lamps_number_is_not_taken_for_x(tmp_path):
+    (tmp_path / "lights.txt").write_text("1 0 0.6 0.8\n2 -0.6 0 0.8")
+    with pytest.raises(ValueError, match="line 1: expected three numbers, or a header"):
+        read_lights(tmp_path / "lights.txt", [tmp_path / "a.png", tmp_path / "b.png"])
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [("0 0 0", "no direction"), ("1 2", "three numbers"), ("nan 0 1", "x 'nan'")]
 )
 def test_a_bad_bare_row_is_refused_by_its_files_name(tmp_path, row, cause):
     write(tmp_path, IMAGES[:3])

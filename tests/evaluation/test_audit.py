@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ import faceillum as fi
 from faceillum.core import resize
 from faceillum.core.parallel import use_scheduler
 from faceillum.data import portrait
-from faceillum.evaluation import ModelError, load_model, under_lamps
+from faceillum.evaluation import ModelError, load_model, read_groups, under_lamps
 
 from ..conftest import save
 
@@ -260,6 +261,28 @@ def test_a_folders_labels_are_taken_by_name(crops, tmp_path):
         audit(pixels, tmp_path, list(people.values()))
     with pytest.raises(ValueError, match="no person is given for 10.png"):
         audit(pixels, tmp_path, {"1.png": "Ann", "2.png": "Bob"})
+
+
+def test_a_series_by_name_is_never_taken_in_turn(crops):
+    photos, tones = dict(zip("abc", crops)), pd.Series({"c": "dark", "b": "pale", "a": "pale"})
+    for index in (tones.index, map(Path, tones.index)):
+        report = audit(pixels, photos, [1, 2, 3], groups=tones.set_axis(list(index)))
+        assert report.by_photo.group.tolist() == ["pale", "pale", "dark"]
+    with pytest.raises(ValueError, match="no group is given for a"):
+        audit(pixels, photos, [1, 2, 3], groups=tones.rename({"a": "typo"}))
+    with pytest.raises(ValueError, match="a pair is two positions"):
+        audit(pixels, photos, pairs=[0, 1, True])
+
+
+def test_a_csvs_groups_however_they_are_spelt(tmp_path):
+    rows = ["File;Person;Skin Tone", "a;Ann;très clair", "b;Bob;tre\u0300s\xa0clair", "c;Cy;"]
+    for name in "abc":
+        (tmp_path / name).touch()
+    (file := tmp_path / "list.csv").write_text("\n".join(rows), "utf-8")
+    assert read_groups(str(file), "skin_tone").tolist() == ["très clair"] * 2 + ["not given"]
+    file.write_text("\n".join([*rows, "a;Bob;"]), "utf-8")
+    with pytest.raises(ValueError, match="line 5: a is listed as Ann, and here as Bob"):
+        read_groups(str(file), "Skin Tone")
 
 
 def test_only_the_second_of_a_pair_is_relit_and_the_unpaired_are_not_read(crops):

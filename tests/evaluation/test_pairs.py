@@ -41,6 +41,14 @@ def test_a_list_of_paths(read):
     assert read("\n".join(lines)) == ([[0, 1, 1], [2, 3, 0]], None)
 
 
+def test_a_data_frames_csv_and_accents_as_macos_spells_them(tmp_path):
+    (tmp_path / "pairs.csv").write_text(
+        "x,y,same\nZoë.jpg,b.jpg,True\nb.jpg,Zoë.jpg,FALSE", "utf-8"
+    )
+    photos = [(name, Path(name)) for name in ("Zoe\u0308.jpg", "b.jpg")]
+    assert read_pairs(tmp_path / "pairs.csv", photos)[0].tolist() == [[0, 1, 1], [1, 0, 0]]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -49,6 +57,7 @@ def test_a_list_of_paths(read):
         ("Ann_Lee 1 two\nAnn_Lee 1 2", "line 1: a pair is like"),
         ("Ann_Lee one two\nAnn_Lee 1 2", "line 1: a pair is like"),
         ("Bob_0003.jpg Ann_Lee_0001.jpg no\nAnn_Lee 1 2", "line 1: a pair is like"),
+        ("./Bob_0003.jpg Bob\\Bob_0003.jpg\nAnn_Lee 1 2", "line 1: a pair is like"),
         ("", "no pairs"),
     ],
 )

@@ -27,7 +27,8 @@ MUST_SAY = {
     "01": ["Nearest photograph: 60°, 20°"],  # where the sliders say 55 and 15
     "04": [
         "Nearest photograph: 60°, 20°",
-        "5 lights in your rig miss",
+        "These 5 lights miss",
+        "Free to stand anywhere in front, they would miss",
         r"position 6 \(lamp F.*repeats",
         r"results.tables.04_lights\.csv",
     ],
