@@ -185,7 +185,8 @@ class Run:
     def figure(self, name: str, from_data: bool = True) -> None:
         """Save the current figure for print, and show it. One of synthetic people is marked.
 
-        A `name` such as "errors.pdf" overrules `figure_format`.
+        A `name` such as "errors.pdf" overrules `figure_format`. Its labels may hold people's or
+        files' names, so dollar signs stay text, except in the numbers that Matplotlib writes.
         """
         import matplotlib.pyplot as plt  # which is slow to load, and a batch draws nothing
 
@@ -194,6 +195,9 @@ class Run:
             stem, kind = name, self.figure_format
         figure, preview = plt.gcf(), io.BytesIO()
         plt.close()
+        for label in figure.findobj(plt.Text):
+            if "$" in label.get_text() and not label.get_text().startswith(r"$\mathdefault{"):
+                label.set(parse_math=False, wrap=False)  # wrapping would parse it all the same
         if from_data and self.synthetic:
             figure.text(1, 0, SYNTHETIC, ha="right", va="top", fontsize=8, color="0.4")
         with plt.rc_context({"savefig.bbox": "tight", "pdf.fonttype": 42, "svg.hashsalt": stem}):

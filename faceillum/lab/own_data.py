@@ -53,9 +53,7 @@ def open_rig(run: Run, path: Given, surfaces: Iterable[Surface], n: int) -> Rig:
         raise ValueError(f"n is {n}, and only {sum(usable)} positions can be used. {said}")
     if path is not None:
         run.say(said or "Every position of the rig can be used.")
-        light_maps(
-            {"your rig; crossed: leaves the face black, or repeats": rig.lights}, numbered=True
-        )
+        light_maps({"your rig; a crossed position cannot be used": rig.lights}, numbered=True)
         plt.scatter(*on_a_map(rig.lights[~usable]), 600, "C3", marker="x", lw=3, clip_on=False)
         run.figure("positions", from_data=False)
     return Rig(rig.lights[usable], rig.table[usable])

@@ -35,7 +35,6 @@ def use_style() -> None:
             "font.size": 10,
             "figure.constrained_layout.use": True,
             "legend.frameon": False,
-            "text.parse_math": False,
         }
     )
 
@@ -96,12 +95,12 @@ def gallery(
     grid = figure.subplots(len(rows), columns, squeeze=False, height_ratios=heights)
     plt.setp(figure.axes, xticks=[], yticks=[], frame_on=False)
     for panels, (label, images), white in zip(grid, rows.items(), _whites(rows, scale)):
-        panels[0].set_ylabel(label)
+        panels[0].set_ylabel(label, parse_math=False)
         for axes, image in zip(panels, images):
             if image is not None:
                 _draw(axes, np.asarray(image), size, signed, white)
         for axes, title in zip(panels, titles.get(label, ())):
-            axes.set_title(title, fontsize=9, pad=3)
+            axes.set_title(title, fontsize=9, pad=3, parse_math=False)
     return [list(panels[: len(images)]) for panels, images in zip(grid, rows.values())]
 
 

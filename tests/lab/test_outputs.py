@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import shutil
+from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from faceillum.lab import Run
+from faceillum.lab import Run, gallery
 
 from ..conftest import save
 from .outs import contents, earlier, lock, table
@@ -62,6 +63,25 @@ def test_a_figure_drawn_again_is_the_same_file(tmp_path, name, asked, kind, star
     assert b"/Type3" not in content  # fonts that publishers refuse
     if start == b"\x89PNG":
         assert Image.open(tmp_path / found).info["dpi"][0] == pytest.approx(300, abs=0.1)
+
+
+def test_names_stay_text_and_logarithmic_ticks_are_still_typeset(tmp_path):
+    run, name = Run("12", tmp_path, figure_format="svg"), r"a$\b_$c"  # which is bad mathematics
+    _, (bars, curve) = plt.subplots(1, 2)
+    pd.Series({name: 1}).plot.barh(ax=bars, ylabel=name)
+    curve.loglog([1, 1000], [1, 1000], label=name)
+    curve.legend()
+    plt.suptitle(f"{name} on {name}", wrap=True)
+    curve.get_xticklabels()  # one axis has its labels before the figure is saved, and one has not
+    with plt.rc_context({"svg.fonttype": "none"}):
+        run.figure("names")
+    drawn = list(ElementTree.parse(tmp_path / "figures" / "12_names.svg").getroot().itertext())
+    assert drawn.count(name) == 3 and "mathdefault" not in "".join(drawn)
+
+    gallery({name: [np.eye(2)]}, [name])  # shown without `run.figure`, as a student's own is
+    plt.gcf().draw_without_rendering()
+    plt.close()
+    assert plt.rcParams["text.parse_math"]
 
 
 @pytest.mark.parametrize("refusals", [1, 99])
