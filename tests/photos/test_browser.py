@@ -30,7 +30,7 @@ MUST_SAY = {
         "These 5 lights miss",
         "Free to stand anywhere in front, they would miss",
         r"position 6 \(lamp F.*repeats",
-        r"results.tables.04_lights\.csv",
+        r"table is in \S*results.tables",
     ],
     "05": ["Nearest photograph: 25°, 0°", "2 of 4 photographs failed"],
     "11": [r"Look at: \S+_040.png \(too dark\)", r"^\S+_040.png$"],  # the verdict, and its row
