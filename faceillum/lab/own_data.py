@@ -32,7 +32,7 @@ Given = str | Path | None  # a path parameter
 
 
 def open_rig(run: Run, path: Given, surfaces: Iterable[Surface], n: int) -> Rig:
-    """The positions of a user's rig that can serve, after naming and drawing the others.
+    """The positions of a user's rig that can serve, after drawing it and naming the others.
 
     Fewer than `n` is an error. With no `path`, they are the paper's 592 in front of the face.
     """
@@ -53,8 +53,8 @@ def open_rig(run: Run, path: Given, surfaces: Iterable[Surface], n: int) -> Rig:
         raise ValueError(f"n is {n}, and only {sum(usable)} positions can be used. {said}")
     if path is not None:
         run.say(said or "Every position of the rig can be used.")
-        light_maps({"your rig; a crossed position cannot be used": rig.lights}, numbered=True)
-        plt.scatter(*on_a_map(rig.lights[~usable]), 600, "C3", marker="x", lw=3, clip_on=False)
+        light_maps({"your rig; crossed: leaves the face black": rig.lights}, numbered=True)
+        plt.scatter(*on_a_map(rig.lights[dark]), 600, "C3", marker="x", lw=3, clip_on=False)
         run.figure("positions", from_data=False)
     return Rig(rig.lights[usable], rig.table[usable])
 

@@ -32,7 +32,6 @@ def use_style() -> None:
             "axes.titlesize": 10,
             "figure.figsize": (6.4, 3.4),
             "figure.dpi": 90,
-            "font.size": 10,
             "figure.constrained_layout.use": True,
             "legend.frameon": False,
         }
@@ -139,7 +138,7 @@ def light_maps(sets: Mapping[str, np.ndarray], numbered: bool = False) -> None:
     """Polar plots of lights as the camera sees them (Ho, Lee and Kriegman's Fig. 4), on one scale.
 
     A light that is listed several times is drawn larger. The shaded ring lies behind the face.
-    Lights are `numbered` from 1, in their order.
+    Lights are `numbered` from 1, in their order; a repeated one shows its first number.
     """
     import matplotlib.pyplot as plt
 
@@ -149,11 +148,12 @@ def light_maps(sets: Mapping[str, np.ndarray], numbered: bool = False) -> None:
     figure = plt.figure(figsize=(side * len(sets), side + 2 * _LINE))
     for column, (title, lights) in enumerate(sets.items(), 1):
         axes: Any = figure.add_subplot(1, len(sets), column, polar=True)
-        distinct, repeats = np.unique(np.round(lights, 6), axis=0, return_counts=True)
+        rounded = np.round(lights, 6)
+        distinct, first, repeats = np.unique(rounded, axis=0, return_index=True, return_counts=True)
         axes.fill_between(np.linspace(0, 2 * np.pi, 100), 90, rim, color="0.92", linewidth=0)
         sizes = 170 if numbered else 40 * repeats**0.7
         axes.scatter(*on_a_map(distinct), sizes, clip_on=False, zorder=3)
-        for number, place in enumerate(zip(*on_a_map(lights)) if numbered else (), 1):
+        for number, *place in zip(first + 1, *on_a_map(distinct)) if numbered else ():
             axes.text(*place, number, color="w", size=8, ha="center", va="center_baseline")
         axes.set(title=title, ylim=(0, rim))
         axes.set_rgrids(rings, [f"{ring:.0f}°" for ring in rings], angle=158, fontsize=8)

@@ -47,9 +47,10 @@ def test_polar_plots_share_one_scale():
 
 
 def test_numbered_lights_are_marked_in_their_order():
-    light_maps({"chosen": from_polar([60, 10], [90, 0])}, numbered=True)
+    light_maps({"chosen": from_polar([60, 10, 60], [90, 0, 450])}, numbered=True)
     marks = {text.get_text(): text.get_position() for text in plt.gca().texts}
-    np.testing.assert_allclose([marks["1"], marks["2"]], [(np.pi / 2, 60), (0, 10)], atol=1e-6)
+    assert set(marks) == {"1", "2"}  # the third would be printed over the first
+    np.testing.assert_allclose([marks["1"], marks["2"]], [(np.pi / 2, 60), (0, 10)], atol=1e-4)
 
 
 def test_no_figure_is_too_narrow_to_print():
