@@ -35,9 +35,9 @@ class _Hold(ast.NodeTransformer):
             match node:
                 case ast.Name(id=name, ctx=ast.Load()):
                     read.add(name)
-                case ast.Name(id=name) | ast.arg(arg=name) | ast.FunctionDef(name=name):
+                case ast.Name(id=name) | ast.arg(arg=name) | ast.ExceptHandler(name=str(name)):
                     bound.add(name)
-                case ast.alias() | ast.ClassDef():
+                case ast.alias() | ast.ClassDef() | ast.FunctionDef() | ast.AsyncFunctionDef():
                     bound.add(getattr(node, "asname", None) or node.name.split(".")[0])
         if read - bound - self.sound and ast.dump(cell) != self.refused:
             raise NotRun(f"Not run. Put this right, and run all cells again: {self.reason}")

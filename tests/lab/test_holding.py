@@ -35,6 +35,7 @@ def test_after_a_refused_parameter_no_cell_uses_the_last_run(cell):
         (shown,) = cell(later)._render_traceback_()
         assert shown.startswith("Not run.") and "n takes a whole number" in shown
     assert cell("print([math.sqrt(k) for k in range(2)], path)") is None
+    assert cell("try:\n    import absent\nexcept ImportError as why:\n    print(why)") is None
     for again in ("n = 5", OPENING, LOADING, "run.summary(count=count)"):
         assert cell(again) is None
 
