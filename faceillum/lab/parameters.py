@@ -116,7 +116,7 @@ def check(**values: Any) -> None:
     """Refuse a bad parameter by name. Parameters that are None, or unknown here, pass."""
     given = {name: value for name, value in values.items() if value is not None}
     # Beside a metric, a threshold is a distance in the user's own model.
-    numbers = _NUMBERS | ({"threshold": (0, math.inf)} if "metric" in values else {})
+    numbers = {**_NUMBERS, "threshold": (0, math.inf)} if "metric" in values else _NUMBERS
     for name, value in given.items():
         if name in PATHS and not (str(value) and os.path.exists(split_mark(str(value))[0])):
             raise FileNotFoundError(f"{name}: no such file or folder: '{value}'")
