@@ -1,6 +1,10 @@
-"""`make figures`: refresh the committed notebooks' outputs, and the figures beside them."""
+"""`make figures`: refresh the committed notebooks' outputs, and the figures beside them.
+
+Arguments such as `05 sweeps` choose some of them.
+"""
 
 import base64
+import contextlib
 import io
 import os
 import sys
@@ -12,9 +16,10 @@ import numpy as np
 from PIL import Image, ImageChops
 
 from faceillum.lab.execution import run
-from faceillum.lab.series import notebooks
+from faceillum.lab.series import notebooks, select
 
-FIGURES = Path(__file__).parents[1] / "figures"
+FIGURES = Path(__file__).resolve().parents[1] / "figures"
+SWEEPS = Path(__file__).resolve().parents[1] / "notebooks" / "sweeps.ipynb"
 UNSEEN = 4  # of 255: the most that a palette may move any pixel
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
@@ -56,15 +61,17 @@ def copy_outputs(result: Path, notebook: Path) -> None:
     nbformat.write(committed, notebook)
 
 
-def main(numbers: list[str]) -> None:
+def main(names: list[str]) -> None:
     os.environ["TQDM_DISABLE"] = "1"
-    with tempfile.TemporaryDirectory() as scratch:
-        run(numbers, {}, Path(scratch))
-        for notebook in notebooks():
-            if (result := Path(scratch, notebook.name)).exists():
-                copy_outputs(result, notebook)
-                for stale in FIGURES.glob(f"{notebook.name[:2]}_*.png"):
-                    stale.unlink()
+    names = [str(SWEEPS) if name == SWEEPS.stem else name for name in names]
+    chosen = select(names) if names else [*notebooks(), SWEEPS]
+    # The sweeps find notebook 5 from the folder in which they run.
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(SWEEPS.parent):
+        run(list(map(str, chosen)), {}, Path(scratch))
+        for notebook in chosen:
+            copy_outputs(Path(scratch, notebook.name), notebook)
+            for stale in FIGURES.glob(f"{notebook.stem.split('_')[0]}_*.png"):
+                stale.unlink()
         for figure in Path(scratch).glob("figures/*.png"):
             for_screen = Image.open(figure).convert("RGB").reduce(3)  # from 300 dpi
             compact(for_screen).save(FIGURES / figure.name, optimize=True)

@@ -325,7 +325,8 @@ def test_every_slider_works_at_both_ends(faces, tmp_path, monkeypatch, number):
 def test_the_sweeps_collect_a_row_for_each_run(tmp_path):
     parameters = {"ray_counts": [4, 64], "light_counts": [1], "out": str(tmp_path)}
     parameters |= {"people": "synthetic01,synthetic02,synthetic03", "figure_format": "pdf"}
-    papermill.execute_notebook(SWEEPS, tmp_path / "sweeps.ipynb", parameters, cwd=SWEEPS.parent)
+    swept = papermill.execute_notebook(SWEEPS, None, parameters, cwd=SWEEPS.parent)
+    assert "without encryption" not in str([cell.get("outputs") for cell in swept.cells])
     rays, lights = (pd.read_csv(tmp_path / f"tables/sweeps_{one}.csv") for one in ("rays", "n"))
     assert rays.rays.tolist() == [4, 64] and rays["Cones cast"][0] > rays["Cones cast"][1]
     assert lights["9PL'"][0] > rays["9PL'"][0]
