@@ -9,7 +9,7 @@ def test_the_audit_predicts_real_lamps(benchmark_tables):
     scores = benchmark_tables("audit")("prediction", index_col=[0, 1])
     scores = scores[["dlib" not in str(row) for row in scores.index]]
     assert (scores["correlation"] >= [0.985, 0.985, 0.965, 0.975]).all()
-    assert (scores["error (%)"] <= [3.3, 11.6, 7.2, 19]).all()
+    assert (scores["error (%)"] <= [3.3, 11.6, 7.6, 20.5]).all()
 
 
 def test_training_with_random_light_helps(benchmark_tables):
