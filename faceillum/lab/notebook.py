@@ -5,6 +5,7 @@ import copy
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -166,7 +167,8 @@ class Run:
         if is_result or not self.unattended:
             (self._listener or print)(text)
         if self.unattended:
-            print(text, file=sys.__stdout__, flush=True)
+            wipe = "\r\033[K" if os.isatty(1) else ""  # the command's bar is on this line
+            print(wipe + text, file=sys.__stdout__, flush=True)
 
     def fail(self, reason: str) -> None:
         """Let the notebook finish, and then have `faceillum run` exit with this reason."""
@@ -249,7 +251,8 @@ class Run:
         by_file = wrong.groupby(table["file"])
         failed, partly = by_file.all().sum(), (by_file.any() & ~by_file.all()).sum()
         for file, error in table.loc[wrong, ["file", "error"]].head(_REASONS_SAID).to_numpy():
-            self.say(f"  {file}: {str(error).removeprefix(Path(str(file)).name + ' is ')}")
+            reason = re.sub(f"^{re.escape(Path(str(file)).name)}(:| is) ", "", str(error))
+            self.say(f"  {file}: {reason}")
         counts = f"{failed} of {by_file.ngroups} photographs failed"
         if target.endswith("not_enrolled.csv"):
             counts = f"{failed} of the gallery's photographs could not be enrolled"
