@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import cv2
 import numpy as np
 import pytest
+from skimage.data import astronaut
 
 import faceillum as fi
-from faceillum.core import FRONTAL, to_gray
+from faceillum.core import FRONTAL, resize, to_gray
 from faceillum.core.colour import to_linear, to_srgb
 from faceillum.data import portrait
 from faceillum.portraits import compensate_faces
@@ -73,6 +74,30 @@ def test_nearly_even_light_leaves_no_band_under_the_chin(photo):
     x, y = np.rint(face.landmarks[152]).astype(int)
     gain = (to_gray(face.compensate()) / to_gray(photo).clip(0.01))[y - 6 : y + 14, x - 8 : x + 8]
     assert np.ptp(gain.mean(1)) < 0.05
+
+
+def test_mild_light_from_above_leaves_the_chins_shadow_whole():
+    lit = portrait(1, light=fi.direction(10, 30), ambient=0.5)
+    face = fi.find_portraits(lit)[0]
+    x, y = np.int32(face.landmarks[152])
+    stops = np.log2(face.compensate() / lit)[y + 4 : y + 40, x - 10 : x + 10, 1].mean(1)
+    assert face.unevenness > 0.1 and np.ptp(stops) < 0.15
+
+
+def test_a_correction_fades_out_down_a_long_neck():
+    head = portrait(1, light=SIDE, ambient=0.1)
+    lit = np.vstack([head[:285], head[284:285].repeat(140, axis=0)])
+    down = np.median((fi.compensate(lit) / lit)[305:, 150:175, 1], axis=1)
+    assert down[0] > 1.2 and down[-1] == 1 and abs(np.diff(down)).max() < 0.1
+
+
+def test_clothes_in_shadow_are_lifted_mildly_and_keep_their_colour():
+    shadow = np.interp(np.arange(512), [200, 250], [1, 0.35])[:, None]
+    parts = fi.find_portraits(astronaut() / 255 * shadow)[0].parts
+    stops = np.log2(resize(parts.frontal, parts.shading.shape) / parts.shading)
+    dressed = (resize(parts.figure.relief, parts.matte.shape) < 0.05) & (parts.matte == 1)
+    dressed[:235] = False  # above the collar
+    assert stops[dressed].max() < 1.3 and np.ptp(stops, axis=2)[dressed].mean() < 0.005
 
 
 def test_a_users_own_network_is_used_and_a_wrong_file_is_refused(tmp_path, monkeypatch):

@@ -10,6 +10,7 @@ from faceillum.core import FRONTAL, angle_between, resize, to_gray
 from faceillum.core.colour import to_linear, to_srgb
 from faceillum.data import portrait
 from faceillum.portraits import compensate_faces, relight_faces
+from faceillum.portraits.relighting.head_maps import CM
 from faceillum.portraits.relighting.tones import to_light, to_tones
 from faceillum.shading import probe_directions
 from faceillum.shading.lighting import LUMA
@@ -282,9 +283,10 @@ def test_shoulders_beyond_the_heads_frame_take_the_light_too():
 def test_the_old_light_on_hair_and_clothes_is_broad_and_white(fitted):
     parts = fitted.parts
     stops = np.log2(resize(parts.shading, parts.frontal.shape) / parts.frontal)
-    far_from_skin = cv2.dilate(parts.figure.relief, np.ones((7, 7))) < 0.05
+    face = parts.figure.surface.height > -7.5 * CM  # a fringe before it takes the skin's light
+    far_from_skin = cv2.dilate(np.maximum(parts.figure.relief, face), np.ones((7, 7))) < 0.05
     dressed = far_from_skin & (cv2.erode(parts.matte, np.ones((13, 13)))[::2, ::2] == 1)
-    assert dressed.sum() > 2000 and np.ptp(stops, axis=2)[dressed].max() < 0.02
+    assert dressed.sum() > 2000 and np.ptp(stops, axis=2)[dressed].max() < 0.01
     assert abs(cv2.Laplacian(stops, -1))[dressed].max() < 0.05
 
 
