@@ -129,6 +129,7 @@ def _save_tiff(file: io.BytesIO, values: np.ndarray, original: ImageFile, credit
     tags = {tag: text for tag, text in credits.items() if tag in MAIN_TAGS}
     if taken := credits.get(Tag.DateTimeOriginal):  # it gets one date, best that of the shot
         tags[Tag.DateTime] = taken
+    dpi = np.array(original.info.get("dpi", 0), float)
     tifffile.imwrite(
         file,
         values,
@@ -136,7 +137,7 @@ def _save_tiff(file: io.BytesIO, values: np.ndarray, original: ImageFile, credit
         extrasamples=None if original.alpha is None else ["unassalpha"],
         compression=None if original.info.get("compression") == "raw" else "zlib",
         iccprofile=_profile(original),
-        resolution=original.info.get("dpi"),
+        resolution=tuple(dpi.tolist()) if (dpi > 0).all() else None,
         extratags=[(tag, "s", 0, text, True) for tag, text in tags.items()],
         metadata=None,
     )
