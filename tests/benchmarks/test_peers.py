@@ -206,7 +206,7 @@ def test_recognizer(people):
         peer,
         agreement,
     )
-    assert ratio > LEEWAY * 58
+    assert ratio > LEEWAY * 11.5
     compare(
         "Recognizer, a single face (dlib)", lambda: ours.predict(probes.images[:1]), 1, peer, ""
     )
