@@ -140,9 +140,8 @@ def edited(
         shading, amount, reason = plan(face)
         amount = round(amount, 2)
         amounts.append(amount * strength)
-        notes.append(
-            "" if amount == 1 else f"{'changed less' if amount else 'left alone'}: {reason}"
-        )
+        done = "changed less" if amounts[-1] else "left alone"
+        notes.append("" if amount == 1 else f"{done}: {reason}")
         if amounts[-1]:
             others = [other.face_frame for other in faces if other is not face] + face.neighbours
             paint(image, face.parts, shading, amounts[-1], _strips_of(face, others, whole))
